@@ -1,0 +1,1 @@
+"""Word classes and inflection tables for each language. Data only."""

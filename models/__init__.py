@@ -1,0 +1,1 @@
+"""Shipped model bundles, their recipes and training rows. Data only."""

@@ -1,0 +1,3 @@
+from tamiz.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The edges: Kafka, MongoDB and the pump between a source and a sink."""

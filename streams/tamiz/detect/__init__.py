@@ -1,0 +1,1 @@
+"""Heads, bundles, the Detector and its verdicts. Knows nothing of Kafka."""

@@ -1,0 +1,33 @@
+"""The kinds of featuriser that a recipe or a bundle can name."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+from tamiz.compiled import Doubles, Ints
+from tamiz.features.ngrams import CharNgrams, WordNgrams
+from tamiz.features.patterns import ClassPatterns
+from tamiz.features.rows import Rows
+from tamiz.features.style import Style
+from tamiz.text.tokens import Tokens
+
+
+class Featuriser(Protocol):
+    @property
+    def columns(self) -> int: ...
+
+    def __call__(self, tokens: Tokens, windows: Ints) -> Rows | Doubles: ...
+
+
+KINDS: dict[str, Callable[..., Featuriser]] = {
+    "char_ngrams": CharNgrams,
+    "word_ngrams": WordNgrams,
+    "class_patterns": ClassPatterns,
+    "style": Style,
+}
+
+
+def featuriser(
+    kind: str, options: Mapping[str, Any], classes: Mapping[str, str | None]
+) -> Featuriser:
+    """Raises TypeError or ValueError for options that the kind does not take."""
+    return Style(classes, **options) if kind == "style" else KINDS[kind](**options)

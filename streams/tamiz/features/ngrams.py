@@ -1,0 +1,103 @@
+"""Hashed character and word n-grams."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from tamiz.compiled import Codes, Floats, Ints, Longs, kernel
+from tamiz.features.rows import Rows, check_hashing
+from tamiz.text.hashing import mix, slot
+from tamiz.text.tokens import END, HASH, START, Tokens
+
+
+@dataclass(frozen=True)
+class _Ngrams:
+    SIZES: ClassVar[range] = range(1, 8)
+
+    sizes: list[int]
+    bits: int
+    # A row's values are 1/sqrt(entries + damping), so that one word alone is no overwhelming case.
+    damping: float
+
+    def __post_init__(self) -> None:
+        if not (self.sizes and set(self.sizes) <= set(self.SIZES)):
+            raise ValueError(f"sizes must be from {self.SIZES[0]} to {self.SIZES[-1]}")
+        check_hashing(self.bits, self.damping)
+
+    @property
+    def columns(self) -> int:
+        return 1 << self.bits
+
+    @cached_property
+    def _options(self) -> tuple[Ints, int, float]:
+        return np.array(self.sizes, np.int32), self.bits, float(self.damping)
+
+
+class CharNgrams(_Ngrams):
+    """Characters within a token and the spaces around it."""
+
+    SIZES = range(2, 8)
+
+    def __call__(self, tokens: Tokens, windows: Ints) -> Rows:
+        return Rows(*_char_ngrams(tokens.chars, tokens.table, windows, *self._options))
+
+
+class WordNgrams(_Ngrams):
+    def __call__(self, tokens: Tokens, windows: Ints) -> Rows:
+        return Rows(*_word_ngrams(tokens.table, windows, *self._options))
+
+
+@kernel
+def _char_ngrams(
+    chars: Codes, table: Longs, windows: Ints, sizes: Ints, bits: int, damping: float
+) -> tuple[Ints, Ints, Ints, Floats]:
+    most = 0
+    for first, past in windows:
+        if past > first:
+            most += (table[past - 1, END] - table[first, START] + 2) * len(sizes)
+    indptr = np.zeros(len(windows) + 1, np.int32)
+    indices, tokens = np.empty(most, np.int32), np.empty(most, np.int32)
+    values = np.empty(len(windows), np.float32)
+    count = 0
+    for window in range(len(windows)):
+        for size in sizes:
+            mask = (1 << 8 * size) - 1
+            for token in range(windows[window, 0], windows[window, 1]):
+                recent = 0  # the last `size` characters, a byte each
+                start = table[token, START] - 1
+                for at in range(start, table[token, END] + 1):
+                    char = chars[at]
+                    byte = char if char < 256 else 128 + char % 127
+                    recent = (recent << 8 | byte) & mask
+                    indices[count] = slot(mix(0, recent), bits)
+                    tokens[count] = token
+                    count += at - start + 1 >= size
+        indptr[window + 1] = count
+        values[window] = (count - indptr[window] + damping) ** -0.5
+    return indptr, indices[:count], tokens[:count], values
+
+
+@kernel
+def _word_ngrams(
+    table: Longs, windows: Ints, sizes: Ints, bits: int, damping: float
+) -> tuple[Ints, Ints, Ints, Floats]:
+    most = 0
+    for first, past in windows:
+        most += (past - first) * len(sizes)
+    indptr = np.zeros(len(windows) + 1, np.int32)
+    indices, tokens = np.empty(most, np.int32), np.empty(most, np.int32)
+    values = np.empty(len(windows), np.float32)
+    count = 0
+    for window in range(len(windows)):
+        for size in sizes:
+            for last in range(windows[window, 0] + size - 1, windows[window, 1]):
+                key = size
+                for token in range(last - size + 1, last + 1):
+                    key = mix(key, table[token, HASH])
+                indices[count], tokens[count] = slot(key, bits), last
+                count += 1
+        indptr[window + 1] = count
+        values[window] = (count - indptr[window] + damping) ** -0.5
+    return indptr, indices[:count], tokens[:count], values

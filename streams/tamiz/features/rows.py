@@ -1,0 +1,19 @@
+"""The sparse rows that every featuriser writes."""
+
+from typing import NamedTuple
+
+from tamiz.compiled import Floats, Ints
+
+
+class Rows(NamedTuple):
+    """CSR arrays with one row a window. A column may repeat in a row, and then adds up."""
+
+    indptr: Ints
+    indices: Ints
+    tokens: Ints  # the token that each entry comes from
+    values: Floats  # for each row, the value of all its entries
+
+
+def check_hashing(bits: int, damping: float) -> None:
+    if not (8 <= bits <= 24 and damping > 0):
+        raise ValueError("bits must be from 8 to 24, and damping above 0")

@@ -1,0 +1,49 @@
+"""Turning logits into probabilities for a stated prevalence, and choosing a threshold."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import precision_recall_curve
+
+from tamiz.compiled import Doubles
+from tamiz.lab.dataset import UNJUDGED
+
+_LEAST_SLOPE = 0.1
+
+
+def at_prevalence(offensive: Doubles, weights: Doubles, prevalence: float) -> Doubles:
+    """The weights, rescaled so that offensive rows have that share and the mean weight is 1."""
+    positive = offensive == 1
+    shares = np.where(
+        positive,
+        prevalence * weights / weights[positive].sum(),
+        (1 - prevalence) * weights / weights[~positive].sum(),
+    )
+    return shares * len(weights)
+
+
+def fit_calibration(logits: Doubles, windows: Doubles, truth: Doubles, weights: Doubles) -> Doubles:
+    """For each output, the weights of its highest logit and of log(windows), and a bias."""
+    columns = []
+    for output in range(truth.shape[1]):
+        judged = truth[:, output] != UNJUDGED
+        inputs = np.column_stack([logits[:, output], np.log(windows)])[judged]
+        labels = truth[judged, output]
+        if len(set(labels)) < 2:
+            columns.append([1.0, 0.0, 0.0])
+            continue
+        model = LogisticRegression().fit(inputs, labels, weights[judged])
+        if model.coef_[0, 1] > 0:  # Length alone must never raise a flag.
+            model.fit(inputs * [1, 0], labels, weights[judged])
+        slope, length = model.coef_[0]
+        columns.append([max(slope, _LEAST_SLOPE), length, model.intercept_[0]])
+    return np.array(columns).T.copy()
+
+
+def best_threshold(
+    truth: Doubles, scores: Doubles, weights: Doubles | None = None, recall_weight: float = 1
+) -> float:
+    """The threshold with the best F-score, half-way down to the next score below it."""
+    precision, recall, thresholds = precision_recall_curve(truth, scores, sample_weight=weights)
+    f_scores = precision * recall / np.maximum(recall_weight**2 * precision + recall, 1e-12)
+    best = int(np.argmax(f_scores[:-1]))
+    return round(float(thresholds[max(best - 1, 0) : best + 1].mean()), 7)

@@ -1,0 +1,75 @@
+"""Examples as arrays: the rows that heads are fitted on and those that calibrate them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+
+from tamiz.compiled import Bools, Doubles
+from tamiz.features.rows import Rows
+from tamiz.lab.examples import Example, bucket, fingerprint
+from tamiz.lab.recipe import Source
+
+UNJUDGED = -1.0
+
+
+@dataclass(frozen=True)
+class Dataset:
+    texts: list[str]
+    truth: Doubles  # a column an output: 1, 0 or UNJUDGED
+    weights: Doubles
+    sources: list[str]
+
+    def of_sources(self, names: Iterable[str]) -> Bools:
+        return np.isin(self.sources, list(names))
+
+    @classmethod
+    def of(
+        cls, parts: Mapping[str, tuple[Sequence[Example], float]], outputs: Sequence[str]
+    ) -> "Dataset":
+        """From each source's examples and the weight of each of them."""
+        rows = [(e, weight, name) for name, (examples, weight) in parts.items() for e in examples]
+        truth = [[e.truth.get(output, UNJUDGED) for output in outputs] for e, _, _ in rows]
+        return cls(
+            [example.text for example, _, _ in rows],
+            np.array(truth, np.float64).reshape(len(rows), len(outputs)),
+            np.array([weight for _, weight, _ in rows], np.float64),
+            [name for _, _, name in rows],
+        )
+
+
+def training_rows(
+    corpora: Mapping[str, Sequence[Example]], sources: Mapping[str, Source]
+) -> dict[str, tuple[Sequence[Example], float]]:
+    """The training examples, less any whose text is held out in some corpus."""
+    held_out = {fingerprint(e.text) for c in corpora.values() for e in c if e.split != "train"}
+    parts: dict[str, tuple[Sequence[Example], float]] = {}
+    for name, examples in corpora.items():
+        kept = [e for e in examples if e.split == "train" and fingerprint(e.text) not in held_out]
+        kept.sort(key=lambda example: bucket(example.text, 1 << 32, "sample"))
+        parts[name] = kept[: sources[name].most], sources[name].weight
+    return parts
+
+
+def validation_rows(
+    corpora: Mapping[str, Sequence[Example]], sources: Mapping[str, Source]
+) -> dict[str, tuple[Sequence[Example], float]]:
+    """The validation examples, weighted so that each source has its share."""
+    parts = {name: [e for e in c if e.split == "validation"] for name, c in corpora.items()}
+    return {
+        name: (examples, sources[name].share / len(examples))
+        for name, examples in parts.items()
+        if examples and sources[name].share
+    }
+
+
+def as_matrix(features: Rows | Doubles, columns: int) -> scipy.sparse.csr_array | Doubles:
+    """What a featuriser wrote, as scikit-learn takes it."""
+    if not isinstance(features, Rows):
+        return features
+    values = np.repeat(features.values.astype(np.float64), np.diff(features.indptr))
+    shape = len(features.values), columns
+    matrix = scipy.sparse.csr_array((values, features.indices, features.indptr), shape, copy=True)
+    matrix.sum_duplicates()
+    return matrix

@@ -1,0 +1,187 @@
+"""Fitting the LR/DT ensemble with scikit-learn, and exporting it as a bundle's steps."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+from joblib import Parallel, delayed
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeRegressor
+
+from tamiz.compiled import Bools, Doubles, Longs
+from tamiz.detect.bundle import Arrays, Step
+from tamiz.lab.dataset import UNJUDGED
+from tamiz.lab.recipe import Recipe, Tree
+
+Matrix = Any  # dense, or SciPy's CSR
+
+_BLEND_C = 0.1
+_PRIOR_ROWS = 4.0  # smooths the log-count ratio of a rare column
+_LEAST_RATIO = 0.3  # lets a column that tells nothing alone still correct others
+
+
+class Target(NamedTuple):
+    """What one output is to learn from each row."""
+
+    truth: Doubles
+    weights: Doubles
+    enriched: Bools
+
+    def judged(self) -> tuple[Bools, "Target"]:
+        rows = self.truth != UNJUDGED
+        return rows, Target(self.truth[rows], self.weights[rows], self.enriched[rows])
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Each list has an estimator for each output, `score` first."""
+
+    regressions: dict[str, list[LogisticRegression]]  # by feature group
+    blends: list[LogisticRegression]
+    trees: list[DecisionTreeRegressor]
+    dense_groups: list[str]  # what the trees read beside the logits
+
+    def export(self) -> tuple[list[Step], Arrays]:
+        logits = [f"{group}_lr" for group in self.regressions]
+        steps, arrays = [], {}
+        for name, (group, models) in zip(logits, self.regressions.items(), strict=True):
+            steps.append(Step(name, "linear", [group]))
+            arrays[f"{name}.weights"] = np.vstack([m.coef_ for m in models]).T.astype(np.float16)
+            arrays[f"{name}.bias"] = np.hstack([m.intercept_ for m in models])
+
+        steps.append(Step("blend", "linear", logits))
+        outputs = len(self.blends)
+        weights = np.zeros((len(logits) * outputs, outputs), np.float32)
+        for output, blend in enumerate(self.blends):
+            weights[blend_columns(output, outputs, len(logits)), output] = blend.coef_[0]
+        arrays["blend.weights"] = weights
+        arrays["blend.bias"] = np.hstack([blend.intercept_ for blend in self.blends])
+
+        steps.append(Step("tree", "trees", ["blend", *logits, *self.dense_groups]))
+        return steps, arrays | {f"tree.{k}": v for k, v in _export_trees(self.trees).items()}
+
+
+def blend_columns(output: int, outputs: int, groups: int) -> list[int]:
+    """An output blends each group's logit for itself and for `score`, which has far more rows."""
+    return [group * outputs + column for group in range(groups) for column in sorted({0, output})]
+
+
+def fit_ensemble(
+    features: Mapping[str, Matrix],
+    truth: Doubles,
+    weights: Doubles,
+    enriched: Bools,
+    folds: Longs,
+    recipe: Recipe,
+    advance: Callable[[float], None],
+) -> Ensemble:
+    """The blend and the trees learn from out-of-fold logits. `advance` gets shares of the work."""
+    outputs = truth.shape[1]
+    targets = [Target(truth[:, output], weights, enriched) for output in range(outputs)]
+    jobs = [(group, output) for group in features for output in range(outputs)]
+    fitted = Parallel(n_jobs=-1, prefer="threads", return_as="generator")(
+        delayed(_cross_fit)(features[group], targets[output], folds, recipe.groups[group].c)
+        for group, output in jobs
+    )
+    regressions: dict[str, list[LogisticRegression]] = {group: [] for group in features}
+    logits = np.empty((len(truth), len(jobs)))
+    for column, ((group, _), (model, out_of_fold)) in enumerate(zip(jobs, fitted, strict=True)):
+        regressions[group].append(model)
+        logits[:, column] = out_of_fold
+        advance(1 / len(jobs))
+
+    blends, blended, offsets = [], np.empty_like(truth), []
+    for output in range(outputs):
+        inputs = logits[:, blend_columns(output, outputs, len(features))]
+        blend, offset = fit_regression(inputs, targets[output], _BLEND_C)
+        blended[:, output] = blend.decision_function(inputs)
+        blends.append(blend)
+        offsets.append(offset * enriched)
+
+    dense = [group for group, matrix in features.items() if not scipy.sparse.issparse(matrix)]
+    inputs = np.hstack([blended, logits, *(features[group] for group in dense)], dtype=np.float32)
+    trees = Parallel(n_jobs=-1, prefer="threads")(
+        delayed(_fit_tree)(inputs, blended[:, output] + offsets[output], targets[output], recipe.tree)
+        for output in range(outputs)
+    )
+    return Ensemble(regressions, blends, trees, dense)
+
+
+def fit_regression(matrix: Matrix, target: Target, c: float) -> tuple[LogisticRegression, float]:
+    """Fit on the judged rows. The model reads the matrix as it is, with half-precision weights.
+
+    Enriched rows get an intercept of their own, which is returned and not served. Without it their
+    high share of abuse would be put down to their style, and every short message would be suspect.
+    """
+    judged, (truth, weights, enriched) = target.judged()
+    matrix, own_intercept = matrix[judged], enriched[:, np.newaxis].astype(np.float64)
+    scales = np.ones(matrix.shape[1])
+    if scipy.sparse.issparse(matrix):
+        scales = _column_scales(matrix, truth, weights)
+        matrix.data *= scales[matrix.indices]
+        inputs = scipy.sparse.hstack([matrix[:, scales > 0], scipy.sparse.csr_array(own_intercept)])
+        model = LogisticRegression(C=c, solver="liblinear", tol=1e-3, intercept_scaling=3)
+    else:
+        inputs = np.hstack([matrix, own_intercept])
+        model = LogisticRegression(C=c, solver="newton-cholesky")
+    fitted = model.fit(inputs, truth, weights).coef_[0]
+    scales[scales > 0] *= fitted[:-1]
+    model.coef_ = scales.astype(np.float16).astype(np.float64)[np.newaxis]
+    model.n_features_in_ = len(scales)
+    return model, float(fitted[-1])
+
+
+def _column_scales(matrix: Matrix, truth: Doubles, weights: Doubles) -> Doubles:
+    """Naive Bayes log-count ratios, so that telling columns are regularised less; 0 if unseen."""
+    present = scipy.sparse.csr_array(
+        (np.ones(matrix.nnz), matrix.indices, matrix.indptr), matrix.shape
+    )
+    positive, negative = (weights * truth) @ present, (weights * (1 - truth)) @ present
+    seen = positive + negative
+    prior = np.clip(positive.sum() / seen.sum(), 1e-6, 1 - 1e-6)
+    ratios = np.log((positive / prior + _PRIOR_ROWS) / (negative / (1 - prior) + _PRIOR_ROWS))
+    scales: Doubles = np.where(seen > 0, np.abs(ratios) + _LEAST_RATIO, 0)
+    return scales / float(np.sqrt(np.average(scales**2, weights=seen)))
+
+
+def _cross_fit(
+    matrix: Matrix, target: Target, folds: Longs, c: float
+) -> tuple[LogisticRegression, Doubles]:
+    out_of_fold = np.empty(len(folds))
+    for fold in np.unique(folds):
+        held_out = folds == fold
+        others = target._replace(truth=np.where(held_out, UNJUDGED, target.truth))
+        model, _ = fit_regression(matrix, others, c)
+        out_of_fold[held_out] = model.decision_function(matrix[held_out])
+    return fit_regression(matrix, target, c)[0], out_of_fold
+
+
+def _fit_tree(
+    inputs: Matrix, logits: Doubles, target: Target, settings: Tree
+) -> DecisionTreeRegressor:
+    """Each leaf holds a damped Newton step on the blend's logit, so scores stay continuous."""
+    judged, (truth, weights, _) = target.judged()
+    chance = expit(logits[judged])
+    curvature = np.maximum(chance * (1 - chance), 1e-3)
+    steps = settings.rate * (truth - chance) / curvature
+    tree = DecisionTreeRegressor(
+        max_depth=settings.depth, min_weight_fraction_leaf=settings.smallest_leaf, random_state=0
+    )
+    return tree.fit(inputs[judged], steps, weights * curvature)
+
+
+def _export_trees(trees: list[DecisionTreeRegressor]) -> Arrays:
+    roots = np.cumsum([0, *(tree.tree_.node_count for tree in trees[:-1])])
+    branches, values = [], []
+    for root, tree in zip(roots, (tree.tree_ for tree in trees), strict=True):
+        children = tree.children_left + root, tree.children_right + root
+        branches.append(np.column_stack([tree.feature, *children]))
+        values.append(np.where(tree.feature < 0, tree.value[:, 0, 0], tree.threshold))
+    return {
+        "roots": roots.astype(np.int32),
+        "branches": np.vstack(branches).astype(np.int32),
+        "values": np.hstack(values),
+    }

@@ -1,0 +1,39 @@
+"""What spaCy knows of a language: lemmas, stop words and abbreviations."""
+
+from functools import cache
+
+from spacy.util import get_lang_class, load_language_data, registry
+
+
+@cache
+def _lemma_of(language: str) -> dict[str, str | list[str]]:
+    table: dict[str, str | list[str]] = load_language_data(
+        registry.lookups.get(language)["lemma_lookup"]
+    )
+    return table
+
+
+@cache
+def forms_by_lemma(language: str) -> dict[str, list[str]]:
+    forms: dict[str, list[str]] = {}
+    for form, lemmas in _lemma_of(language).items():
+        for lemma in [lemmas] if isinstance(lemmas, str) else lemmas:
+            forms.setdefault(lemma, []).append(form)
+    return forms
+
+
+def dictionary(language: str) -> set[str]:
+    """Every word that the lemma tables have."""
+    by_part_of_speech = load_language_data(registry.lookups.get(language)["lemma_index"])
+    return set(_lemma_of(language)).union(forms_by_lemma(language), *by_part_of_speech.values())
+
+
+def stop_words(language: str) -> set[str]:
+    return set(get_lang_class(language).Defaults.stop_words)
+
+
+def abbreviations(language: str) -> set[str]:
+    """Words such as «Sra» and «etc», whose full stop ends no sentence."""
+    exceptions = get_lang_class(language).Defaults.tokenizer_exceptions
+    stems = {text[:-1] for text in exceptions if text.endswith(".")}
+    return {stem for stem in stems if stem.isalpha() and len(stem) > 1}

@@ -1,0 +1,89 @@
+"""Readers for Excel workbooks and Parquet files."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any
+
+from tamiz.errors import FileError, suggest
+from tamiz.tables.table import (
+    HEADER_SEARCH_ROWS,
+    Row,
+    Table,
+    Wanted,
+    column_names,
+    find_header,
+    is_blank,
+)
+
+
+def read_workbook(file: IO[bytes], wanted: Wanted, sheet: str | None, source: str) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+        if sheet is not None and sheet not in book.sheet_names:
+            raise FileError(f"{source} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
+        grids = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in ([sheet] if sheet else book.sheet_names)
+        }
+    except CalamineError as error:
+        raise FileError(f"{source} is no readable workbook ({error}). Save it again.") from error
+
+    headers = {name: find_header(grid[:HEADER_SEARCH_ROWS], wanted) for name, grid in grids.items()}
+    having = [name for name, header in headers.items() if header is not None]
+    if len(having) > 1:
+        raise FileError(f"{source} has messages on sheets {having}. Name one with --sheet.")
+    name = next(iter(having or grids))
+    grid, header = grids[name], headers[name]
+    if header is None:
+        header = next((at for at, row in enumerate(grid) if not is_blank(row, but=1)), 0)
+    columns = column_names(grid[header] if grid else [])
+    text = wanted.pick(columns, source)
+    line = 0
+
+    def rows() -> Iterator[Row]:
+        nonlocal line
+        for line, values in islice(enumerate(grid, 1), header + 1, None):
+            if not is_blank(values):
+                cells = dict(zip(columns, map(_as_shown, values), strict=True))
+                yield Row(line, cells, str(cells[text]))
+
+    return Table(text, rows(), lambda: line / len(grid), columns)
+
+
+def _as_shown(cell: Any) -> Any:
+    """Excel stores 7 as 7.0."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
+
+
+def read_parquet(file: IO[bytes], wanted: Wanted, source: str) -> Table:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def unreadable(error: Exception) -> FileError:
+        return FileError(f"{source} is no readable Parquet file ({error}). Export it again.")
+
+    try:
+        parquet = pq.ParquetFile(file)
+    except (pa.ArrowException, OSError) as error:
+        raise unreadable(error) from error
+    columns = parquet.schema_arrow.names
+    column = wanted.pick(columns, source)
+    line = 0
+
+    def rows() -> Iterator[Row]:
+        nonlocal line
+        try:
+            for batch in parquet.iter_batches(batch_size=4096):
+                for cells in batch.to_pylist():
+                    line += 1
+                    text = cells[column]
+                    if text is None or isinstance(text, str):
+                        yield Row(line, cells, text or "")
+                    else:
+                        yield Row(line, cells, problem=f"{column!r} is not a string")
+        except (pa.ArrowException, OSError) as error:
+            raise unreadable(error) from error
+
+    return Table(column, rows(), lambda: line / max(parquet.metadata.num_rows, 1), columns)

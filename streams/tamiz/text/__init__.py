@@ -1,0 +1,1 @@
+"""The normaliser, its map back to the original text, lexicons and windows."""

@@ -1,0 +1,52 @@
+"""Messages to tokens: fold, split, look up, respell, write, classify."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tamiz.compiled import Codes, Ints
+from tamiz.text.folding import fold
+from tamiz.text.lexicon import Lexicon
+from tamiz.text.lookup import classify, look_up
+from tamiz.text.respelling import respell
+from tamiz.text.splitting import split
+from tamiz.text.tokens import Tokens
+from tamiz.text.writing import write
+
+
+@dataclass(frozen=True)
+class Normaliser:
+    row_of: NDArray[np.uint16]
+    readings: Ints
+    lexicon: Lexicon
+    classes: Mapping[str, str | None]  # each word class, in order, and its label if it offends
+
+    def __call__(self, texts: Sequence[str]) -> Tokens:
+        index, nodes, entries, spellings, growth = self.lexicon
+        folded, origins, bounds = fold(*_code_points(texts), self.row_of, self.readings)
+        pieces, bounds = split(folded, bounds)
+        look_up(pieces, index)
+        pieces, bounds = respell(folded, pieces, bounds, nodes, entries)
+        chars, table, bounds = write(folded, origins, pieces, bounds, entries, spellings, growth)
+        classify(table, bounds, index, entries)
+        return Tokens(chars, table, bounds)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        lexicon = {name: np.asarray(part) for name, part in self.lexicon._asdict().items()}
+        return {"row_of": self.row_of, "readings": self.readings, **lexicon}
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, NDArray[Any]], classes: Mapping[str, str | None]
+    ) -> "Normaliser":
+        index, nodes, entries, spellings, growth = (arrays[name] for name in Lexicon._fields)
+        lexicon = Lexicon(index, nodes, entries, spellings, growth.item())
+        return cls(arrays["row_of"], arrays["readings"], lexicon, classes)
+
+
+def _code_points(texts: Sequence[str]) -> tuple[Codes, Ints]:
+    encoded = "".join(texts).encode("utf-32-le", "surrogatepass")
+    return np.frombuffer(encoded, np.uint32), np.fromiter(map(len, texts), np.int32, len(texts))

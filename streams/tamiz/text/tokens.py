@@ -1,0 +1,49 @@
+"""Normalised text, as the arrays that every later step reads."""
+
+from typing import NamedTuple
+
+from tamiz.compiled import Codes, Ints, Longs
+
+# Columns of `Tokens.table`.
+START, END = 0, 1  # in `Tokens.chars`
+ORIGIN_START, ORIGIN_END = 2, 3  # code points of the original message
+CLASS = 4
+HASH = 5
+LOUDNESS = 6  # the length of a word in capitals, or of a run of one sign
+FLAGS = 7
+TOKEN_COLUMNS = 8
+
+# Bits of the FLAGS column.
+ENDS_SENTENCE = 1
+CONTINUES_PHRASE = 2
+KNOWN = 4  # the lexicon has this word
+
+# Classes that come from a token's shape. The lexicons' classes are numbered after them.
+SHAPE_CLASSES = (
+    "word",
+    "mention",
+    "link",
+    "number",
+    "emoji",
+    "stop",
+    "exclamation",
+    "question",
+    "comma",
+    "quote",
+    "punctuation",
+)
+WORD, MENTION, LINK, NUMBER, EMOJI, STOP, EXCLAMATION, QUESTION, COMMA, QUOTE, PUNCTUATION = range(
+    len(SHAPE_CLASSES)
+)
+
+
+class Tokens(NamedTuple):
+    """The tokens of a batch of messages."""
+
+    chars: Codes  # every token, with one space on each side
+    table: Longs  # one row a token
+    bounds: Ints  # message i has the rows bounds[i]:bounds[i + 1]
+
+    def words(self, message: int) -> list[str]:
+        rows = self.table[self.bounds[message] : self.bounds[message + 1]]
+        return ["".join(map(chr, self.chars[row[START] : row[END]])) for row in rows]

@@ -1,0 +1,121 @@
+"""Writing the pieces out as tokens."""
+
+import numpy as np
+
+from tamiz.compiled import Codes, Ints, Longs, helper, kernel
+from tamiz.text.characters import CAPITAL, CODE_POINT, DIGIT
+from tamiz.text.hashing import mix
+from tamiz.text.lexicon import ABBREVIATION, PLAIN_LETTER, SPELLING_END, SPELLING_START, TRAITS
+from tamiz.text.splitting import ENTRY, FIRST, LINE_BREAK, PAST, SHAPE, STRIDE
+from tamiz.text.tokens import (
+    CLASS,
+    EMOJI,
+    END,
+    ENDS_SENTENCE,
+    EXCLAMATION,
+    FLAGS,
+    HASH,
+    KNOWN,
+    LINK,
+    LOUDNESS,
+    MENTION,
+    NUMBER,
+    ORIGIN_END,
+    ORIGIN_START,
+    PUNCTUATION,
+    QUESTION,
+    START,
+    STOP,
+    TOKEN_COLUMNS,
+    WORD,
+)
+
+_SPACE = ord(" ")
+_SYMBOL_OF = np.zeros(NUMBER + 1, np.int32)
+_SYMBOL_OF[[MENTION, LINK, NUMBER]] = list(b"@/0")
+
+
+@helper
+def _spell_unknown(folded: Ints, first: int, past: int, stride: int, out: Codes) -> int:
+    """Spell a word with leet undone and any run of three or more cut to one. Returns its length."""
+    size, run, previous = 0, 0, -1
+    for at in range(first, past, stride):
+        char = folded[at] & CODE_POINT
+        char = PLAIN_LETTER[char] if char < 256 else char
+        run = run + 1 if char == previous else 1
+        previous = char
+        if run <= 2:
+            out[size] = char
+            size += 1
+        elif run == 3:
+            size -= 1
+    return size
+
+
+@kernel
+def write(
+    folded: Ints,
+    origins: Ints,
+    pieces: Longs,
+    piece_bounds: Ints,
+    entries: Ints,
+    spellings: Codes,
+    growth: int,
+) -> tuple[Codes, Longs, Ints]:
+    """The fields of `Tokens`, each token still having the class of its shape."""
+    chars = np.empty(len(folded) * growth + 1, np.uint32)
+    table = np.empty((len(chars) // 2, TOKEN_COLUMNS), np.int64)
+    bounds = np.zeros(len(piece_bounds), np.int32)
+    chars[0] = _SPACE
+    size, count = 1, 0
+
+    def add_token(count: int, start: int, end: int, key: int, piece: int, flags: int) -> int:
+        first, past = pieces[piece, FIRST], pieces[piece, PAST]
+        chars[end] = _SPACE
+        table[count, START], table[count, END], table[count, HASH] = start, end, key
+        table[count, CLASS], table[count, FLAGS] = pieces[piece, SHAPE], flags
+        # Up to the next visible character, so that trailing accents are inside.
+        table[count, ORIGIN_START] = origins[first]
+        table[count, ORIGIN_END] = max(origins[past], origins[past - 1] + 1)
+        table[count, LOUDNESS] = past - first if folded[past - 1] >= CAPITAL else 0
+        return count + 1
+
+    for message in range(len(bounds) - 1):
+        for piece in range(piece_bounds[message], piece_bounds[message + 1]):
+            start, key, entry = size, 0, pieces[piece, ENTRY]
+            if entry >= 0:
+                for at in range(entries[entry, SPELLING_START], entries[entry, SPELLING_END]):
+                    if spellings[at] == _SPACE:  # Slang may stand for several words.
+                        count = add_token(count, start, size, key, piece, KNOWN)
+                        start, key = size + 1, 0
+                    else:
+                        chars[size], key = spellings[at], mix(key, spellings[at])
+                    size += 1
+                count = add_token(count, start, size, key, piece, KNOWN)
+                size += 1
+                continue
+
+            first, past, shape = pieces[piece, FIRST], pieces[piece, PAST], pieces[piece, SHAPE]
+            is_first = piece == piece_bounds[message]
+            if shape == LINE_BREAK and count > bounds[message]:
+                table[count - 1, FLAGS] |= ENDS_SENTENCE
+            # These only join words, as in «hijo_de_puta», «t'odio» and «te.odio», or mark them up.
+            joins = past - first == 1 and folded[past] >= DIGIT and folded[first - 1] >= DIGIT
+            if shape in (LINE_BREAK, PUNCTUATION) or (shape == STOP and joins):
+                continue
+            if shape == WORD:
+                size += _spell_unknown(folded, first, past, pieces[piece, STRIDE], chars[size:])
+            else:
+                chars[size] = folded[first] & CODE_POINT if shape >= EMOJI else _SYMBOL_OF[shape]
+                size += 1
+            for at in range(start, size):
+                key = mix(key, chars[at])
+            before = -1 if is_first else pieces[piece - 1, ENTRY]
+            abbreviates = before >= 0 and entries[before, TRAITS] & ABBREVIATION != 0
+            ends = shape in (EXCLAMATION, QUESTION) or (shape == STOP and not abbreviates)
+            count = add_token(count, start, size, key, piece, ENDS_SENTENCE if ends else 0)
+            if shape >= EMOJI:
+                table[count - 1, LOUDNESS] = past - first
+            size += 1
+        bounds[message + 1] = count
+    return chars[:size], table[:count], bounds
