@@ -10,26 +10,31 @@ import numpy as np
 import tamiz_models
 from tamiz.detect.bundle import MANIFEST_FILE, Bundle, damaged
 from tamiz.detect.pipeline import Pipeline, chunks
+from tamiz.detect.spans import find_spans
 from tamiz.detect.verdicts import Verdict, Verdicts
 from tamiz.errors import BundleError, TextTooLongError
+from tamiz.text.limits import LONGEST_TEXT, too_long
 
-LONGEST_TEXT = 50_000
 SHIPPED_MODELS = Path(tamiz_models.__file__).parent
+
+
+def shipped_models() -> dict[str, str]:
+    """Each name, and the folder under SHIPPED_MODELS that it stands for."""
+    return tomllib.loads((SHIPPED_MODELS / "shipped.toml").read_text("utf-8"))
 
 
 class Detector:
     """Scores messages. A verdict depends on the text and the model alone. Safe across threads."""
 
     def __init__(self, bundle: Bundle, name: str | None = None) -> None:
-        self._pipeline = Pipeline(bundle)
+        self._pipeline = Pipeline(bundle, name)
         self.manifest = bundle.manifest
-        self.checksum = bundle.checksum
-        self.model = f"{name or bundle.manifest.name}@{bundle.checksum[:6]}"
+        self.model = self._pipeline.model
 
     @classmethod
     def load(cls, model: str | PathLike[str] = "default") -> "Detector":
         """Load a shipped model by name, or a bundle by the path of its folder."""
-        shipped = tomllib.loads((SHIPPED_MODELS / "shipped.toml").read_text("utf-8"))
+        shipped = shipped_models()
         name = model if isinstance(model, str) and model in shipped else None
         folder = SHIPPED_MODELS / shipped[name] if name else Path(model)
         if not name and not (folder / MANIFEST_FILE).is_file():
@@ -43,12 +48,16 @@ class Detector:
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(folder, f"its steps and arrays do not fit: {error}") from error
 
+    def warm_up(self) -> None:
+        """Load the compiled code now, or compile it if this machine has not, rather than later."""
+        find_spans(self._pipeline, [""], 0.0)
+
     def score(self, text: str) -> Verdict:
         """Raises TextTooLongError for a text of over 50,000 characters."""
         texts = [text]
         _check(texts)
         probabilities = self._pipeline.probabilities(texts)
-        batch = Verdicts(self._pipeline, self.model, texts, probabilities)
+        batch = Verdicts(self._pipeline, texts, probabilities)
         return Verdict(batch, 0, probabilities.item(0))
 
     def score_many(self, texts: Iterable[str]) -> Verdicts:
@@ -58,14 +67,7 @@ class Detector:
         listed = list(texts)
         _check(listed)
         parts = [self._pipeline.probabilities(chunk) for chunk in chunks(listed)]
-        return Verdicts(self._pipeline, self.model, listed, np.concatenate(parts))
-
-
-def too_long(text: str) -> str | None:
-    """Why the text is refused, if it is."""
-    if len(text) <= LONGEST_TEXT:
-        return None
-    return f"the text has {len(text):,} characters and the limit is {LONGEST_TEXT:,}; split it"
+        return Verdicts(self._pipeline, listed, np.concatenate(parts))
 
 
 def _check(texts: list[str]) -> None:

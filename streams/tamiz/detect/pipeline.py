@@ -14,7 +14,7 @@ from tamiz.errors import BundleError
 from tamiz.features.featurisers import KINDS, Featuriser, featuriser
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import Tokens
-from tamiz.text.windows import Windows
+from tamiz.text.windows import WindowCutter, Windows
 
 _CHUNK_CHARACTERS = 32_000  # so that a chunk's arrays stay in the processor's cache
 _MESSAGE_OVERHEAD = 30  # what a message costs beyond its text, in characters
@@ -29,10 +29,13 @@ class Pass(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, name: str | None = None) -> None:
         """Raises KeyError, TypeError or ValueError if the steps and the arrays do not fit."""
         self.manifest = manifest = bundle.manifest
+        self.checksum = bundle.checksum
+        self.model = f"{name or manifest.name}@{bundle.checksum[:6]}"
         self.normaliser = Normaliser.from_arrays(bundle.lexicon, manifest.classes)
+        self._cut = WindowCutter(manifest.window, manifest.classes)
         self.calibration: Doubles = bundle.weights["calibration"]
         self._featurisers: dict[str, Featuriser] = {}
         self._heads: list[tuple[Step, Any]] = []
@@ -43,7 +46,7 @@ class Pipeline:
                 widths[step.name] = self._featurisers[step.name].columns
             elif step.kind in _HEADS:
                 head = _HEADS[step.kind](**bundle.arrays_of(step))
-                if not head.accepts(sum(widths[name] for name in step.reads)):
+                if not head.accepts(sum(widths[read] for read in step.reads)):
                     raise ValueError(f"the step {step.name} does not fit what it reads")
                 self._heads.append((step, head))
                 widths[step.name] = len(manifest.outputs)
@@ -55,7 +58,7 @@ class Pipeline:
 
     def run(self, texts: Sequence[str]) -> Pass:
         tokens = self.normaliser(texts)
-        windows = Windows.cut(tokens, self.manifest.window)
+        windows = self._cut(tokens)
         results: dict[str, Any] = {
             name: featurise(tokens, windows.ranges) for name, featurise in self._featurisers.items()
         }
@@ -67,7 +70,7 @@ class Pipeline:
     def probabilities(self, texts: Sequence[str]) -> Doubles:
         """One row a message, one column an output."""
         _, windows, _, logits = self.run(texts)
-        return calibrate(logits, windows.bounds, np.diff(windows.bounds), self.calibration)
+        return calibrate(logits, windows.bounds, windows.rivals, self.calibration)
 
     @cached_property
     def evidence(self) -> dict[str, Floats]:
@@ -92,20 +95,20 @@ def chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 
 
 @kernel
-def calibrate(logits: Doubles, bounds: Ints, windows: Ints, calibration: Doubles) -> Doubles:
-    """For each group of rows, the probabilities that its highest logits give, to six decimals.
+def calibrate(logits: Doubles, bounds: Ints, rivals: Ints, calibration: Doubles) -> Doubles:
+    """For each group of windows, the highest probability of each output, to six decimals.
 
-    `windows` counts the windows of each group's message. `calibration` has three rows: the weight
-    of the logit, the weight of the logarithm of that count, and the bias.
+    `calibration` has three rows: the weight of the logit, the weight of log(rivals), and the bias.
     """
-    probabilities = np.empty((len(windows), logits.shape[1]))
-    for group in range(len(windows)):
-        length = np.log(windows[group])
+    probabilities = np.full((len(bounds) - 1, logits.shape[1]), -np.inf)
+    for group in range(len(probabilities)):
+        for window in range(bounds[group], bounds[group + 1]):
+            length = np.log(rivals[window])
+            for output in range(logits.shape[1]):
+                logit = calibration[0, output] * logits[window, output]
+                logit += calibration[1, output] * length + calibration[2, output]
+                probabilities[group, output] = max(probabilities[group, output], logit)
         for output in range(logits.shape[1]):
-            highest = -np.inf
-            for row in range(bounds[group], bounds[group + 1]):
-                highest = max(highest, logits[row, output])
-            logit = calibration[0, output] * highest + calibration[1, output] * length
-            millionths = 1e6 / (1 + np.exp(-logit - calibration[2, output]))
-            probabilities[group, output] = np.rint(millionths) / 1e6
+            millionths = np.rint(1e6 / (1 + np.exp(-probabilities[group, output])))
+            probabilities[group, output] = millionths / 1e6
     return probabilities

@@ -9,9 +9,10 @@ from tamiz.compiled import Bools, Doubles, Floats, Ints, Longs, kernel
 from tamiz.detect.pipeline import Pipeline, calibrate, chunks
 from tamiz.features.rows import Rows
 from tamiz.text.tokens import CLASS, EMOJI, ORIGIN_END, ORIGIN_START, SHAPE_CLASSES, WORD
+from tamiz.text.windows import SWEARING
 
 ABUSE = ("insult", "threat", "identity_hate", "sexual_harassment")
-SWEARING, SWEARING_FROM = "obscene", 0.5
+SWEARING_FROM = 0.5
 UNNAMED = "offensive"  # the label of a span from a model that judges no kind of abuse
 
 _SHAPES = len(SHAPE_CLASSES)
@@ -39,10 +40,9 @@ def find_spans(pipeline: Pipeline, texts: Sequence[str], threshold: float) -> li
     judged = [label for label in ABUSE if label in outputs]
     found: list[list[Span]] = []
     for chunk in chunks(texts):
-        tokens, (ranges, bounds), results, logits = pipeline.run(chunk)
-        counts = np.diff(bounds)
+        tokens, (ranges, _, rivals), results, logits = pipeline.run(chunk)
         each = np.arange(len(logits) + 1, dtype=np.int32)
-        chance = calibrate(logits, each, np.repeat(counts, counts), pipeline.calibration)
+        chance = calibrate(logits, each, rivals, pipeline.calibration)
         flagged = chance[:, 0] >= threshold
         swears = flagged
         if SWEARING in outputs:

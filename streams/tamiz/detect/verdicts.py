@@ -9,7 +9,8 @@ import numpy as np
 
 from tamiz.compiled import Bools, Doubles
 from tamiz.detect.pipeline import Pipeline
-from tamiz.detect.spans import SWEARING, SWEARING_FROM, Span, find_spans
+from tamiz.detect.spans import SWEARING_FROM, Span, find_spans
+from tamiz.text.windows import SWEARING
 
 __all__ = ["Span", "Verdict", "Verdicts"]
 
@@ -54,12 +55,10 @@ class Verdict:
 class Verdicts(Sequence[Verdict]):
     """A batch's verdicts, held as one array. Spans are found when the first is asked for."""
 
-    def __init__(
-        self, pipeline: Pipeline, model: str, texts: Sequence[str], probabilities: Doubles
-    ) -> None:
+    def __init__(self, pipeline: Pipeline, texts: Sequence[str], probabilities: Doubles) -> None:
         self._pipeline, self._texts = pipeline, texts
         self._manifest = pipeline.manifest
-        self.model = model
+        self.model, self.checksum = pipeline.model, pipeline.checksum
         self.threshold = self._manifest.threshold
         self.probabilities = probabilities  # a row a message: the score, the labels, the topics
 
@@ -84,7 +83,7 @@ class Verdicts(Sequence[Verdict]):
 
     def take(self, rows: Sequence[int]) -> "Verdicts":
         texts = [self._texts[row] for row in rows]
-        return Verdicts(self._pipeline, self.model, texts, self.probabilities[list(rows)])
+        return Verdicts(self._pipeline, texts, self.probabilities[list(rows)])
 
     def to_dicts(self) -> list[dict[str, Any]]:
         return list(map(self.as_dict, count(), self.probabilities.tolist()))

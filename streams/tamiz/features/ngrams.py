@@ -9,7 +9,9 @@ import numpy as np
 from tamiz.compiled import Codes, Floats, Ints, Longs, kernel
 from tamiz.features.rows import Rows, check_hashing
 from tamiz.text.hashing import mix, slot
-from tamiz.text.tokens import END, HASH, START, Tokens
+from tamiz.text.tokens import CHARGED, CLASS, END, FLAGS, HASH, START, Tokens
+
+_NEIGHBOURLY = 5  # extra entries for a charged word
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,12 @@ class CharNgrams(_Ngrams):
 
 
 class WordNgrams(_Ngrams):
+    """Runs of words, where the window's edges count as words.
+
+    A word that offends, or can, is also paired with each neighbour: as a word with the other's
+    class, and as a class with the other's word.
+    """
+
     def __call__(self, tokens: Tokens, windows: Ints) -> Rows:
         return Rows(*_word_ngrams(tokens.table, windows, *self._options))
 
@@ -85,19 +93,34 @@ def _word_ngrams(
 ) -> tuple[Ints, Ints, Ints, Floats]:
     most = 0
     for first, past in windows:
-        most += (past - first) * len(sizes)
+        most += (past - first + 1) * (len(sizes) + _NEIGHBOURLY)
     indptr = np.zeros(len(windows) + 1, np.int32)
     indices, tokens = np.empty(most, np.int32), np.empty(most, np.int32)
     values = np.empty(len(windows), np.float32)
     count = 0
     for window in range(len(windows)):
+        first, past = windows[window, 0], windows[window, 1]
         for size in sizes:
-            for last in range(windows[window, 0] + size - 1, windows[window, 1]):
+            edge = min(size - 1, past - first, 1)
+            for last in range(first - edge + size - 1, past + edge):
                 key = size
                 for token in range(last - size + 1, last + 1):
-                    key = mix(key, table[token, HASH])
-                indices[count], tokens[count] = slot(key, bits), last
+                    key = mix(key, table[token, HASH] if first <= token < past else 0)
+                indices[count], tokens[count] = slot(key, bits), min(last, past - 1)
                 count += 1
+        for token in range(first, past):
+            if table[token, FLAGS] & CHARGED:
+                word, word_class = table[token, HASH], table[token, CLASS]
+                indices[count] = slot(mix(-1, word), bits)
+                for side in range(2):
+                    other = token - 1 + 2 * side
+                    inside = first <= other < past
+                    by_class = mix(mix(-2 - side, word), table[other, CLASS] if inside else -1)
+                    by_word = mix(mix(-4 - side, word_class), table[other, HASH] if inside else 0)
+                    indices[count + 1 + side] = slot(by_class, bits)
+                    indices[count + 3 + side] = slot(by_word, bits)
+                tokens[count : count + _NEIGHBOURLY] = token
+                count += _NEIGHBOURLY
         indptr[window + 1] = count
         values[window] = (count - indptr[window] + damping) ** -0.5
     return indptr, indices[:count], tokens[:count], values

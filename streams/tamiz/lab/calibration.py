@@ -4,10 +4,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 
-from tamiz.compiled import Doubles
+from tamiz.compiled import Doubles, Ints, Longs
 from tamiz.lab.dataset import UNJUDGED
 
 _LEAST_SLOPE = 0.1
+_ROUNDS = 3
 
 
 def at_prevalence(offensive: Doubles, weights: Doubles, prevalence: float) -> Doubles:
@@ -21,22 +22,33 @@ def at_prevalence(offensive: Doubles, weights: Doubles, prevalence: float) -> Do
     return shares * len(weights)
 
 
-def fit_calibration(logits: Doubles, windows: Doubles, truth: Doubles, weights: Doubles) -> Doubles:
-    """For each output, the weights of its highest logit and of log(windows), and a bias."""
-    columns = []
+def highest_rows(values: Doubles, counts: Longs) -> Longs:
+    """In each run of `counts` rows, the one with the highest value."""
+    by_run_then_value = np.lexsort((values, np.repeat(np.arange(len(counts)), counts)))
+    return by_run_then_value[np.cumsum(counts) - 1]
+
+
+def fit_calibration(
+    logits: Doubles, rivals: Ints, counts: Longs, truth: Doubles, weights: Doubles
+) -> Doubles:
+    """For each output, the weights of a window's logit and of log(rivals), and a bias.
+
+    `logits` and `rivals` have a row a window; message i has `counts[i]` of them.
+    """
+    calibration = np.tile([[1.0], [0.0], [0.0]], truth.shape[1])
     for output in range(truth.shape[1]):
         judged = truth[:, output] != UNJUDGED
-        inputs = np.column_stack([logits[:, output], np.log(windows)])[judged]
         labels = truth[judged, output]
-        if len(set(labels)) < 2:
-            columns.append([1.0, 0.0, 0.0])
-            continue
-        model = LogisticRegression().fit(inputs, labels, weights[judged])
-        if model.coef_[0, 1] > 0:  # Length alone must never raise a flag.
-            model.fit(inputs * [1, 0], labels, weights[judged])
-        slope, length = model.coef_[0]
-        columns.append([max(slope, _LEAST_SLOPE), length, model.intercept_[0]])
-    return np.array(columns).T.copy()
+        windows = np.column_stack([logits[:, output], np.log(rivals)])
+        # Which window speaks for a message depends on the weights, so fit and choose in turn.
+        for _ in range(_ROUNDS if len(set(labels)) == 2 else 0):
+            inputs = windows[highest_rows(windows @ calibration[:2, output], counts)][judged]
+            model = LogisticRegression().fit(inputs, labels, weights[judged])
+            if model.coef_[0, 1] > 0:  # Length alone must never raise a flag.
+                model.fit(inputs * [1, 0], labels, weights[judged])
+            slope, length = model.coef_[0]
+            calibration[:, output] = max(slope, _LEAST_SLOPE), length, model.intercept_[0]
+    return calibration
 
 
 def best_threshold(

@@ -76,9 +76,9 @@ def fit_ensemble(
     enriched: Bools,
     folds: Longs,
     recipe: Recipe,
-    advance: Callable[[float], None],
+    report: Callable[[float], None],
 ) -> Ensemble:
-    """The blend and the trees learn from out-of-fold logits. `advance` gets shares of the work."""
+    """The blend and the trees learn from out-of-fold logits. `report` gets the share done."""
     outputs = truth.shape[1]
     targets = [Target(truth[:, output], weights, enriched) for output in range(outputs)]
     jobs = [(group, output) for group in features for output in range(outputs)]
@@ -91,7 +91,7 @@ def fit_ensemble(
     for column, ((group, _), (model, out_of_fold)) in enumerate(zip(jobs, fitted, strict=True)):
         regressions[group].append(model)
         logits[:, column] = out_of_fold
-        advance(1 / len(jobs))
+        report((column + 1) / len(jobs))
 
     blends, blended, offsets = [], np.empty_like(truth), []
     for output in range(outputs):

@@ -1,9 +1,7 @@
 """Compiling the lexicon files and spaCy's language data into a normaliser."""
 
-import re
 import tomllib
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,102 +13,111 @@ from tamiz.errors import TrainingError, suggest
 from tamiz.lab import language_data
 from tamiz.lab.lexicon_files import LanguageFiles, languages
 from tamiz.text.characters import character_tables
-from tamiz.text.lexicon import ABBREVIATION, ALPHABET, FIRST_LANGUAGE, OFTEN_MASKED, SOUGHT, Entry, Lexicon
+from tamiz.text.lexicon import (
+    ABBREVIATION,
+    ALPHABET,
+    FIRST_LANGUAGE,
+    OFFENSIVE,
+    OFTEN_MASKED,
+    SOUGHT,
+    Entry,
+    Lexicon,
+)
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import FLAGS, KNOWN, SHAPE_CLASSES
 
 SHIPPED_LEXICONS = Path(tamiz_lexicons.__file__).parent
-_BATCH = 20_000
-_COMMON_WORDS = 30_000
-_WORD = re.compile(r"[^\W\d_]+")
+_BATCH = 2_000
 _LETTERS = frozenset(ALPHABET + " ")
 
 
 def build_normaliser(
-    root: Path = SHIPPED_LEXICONS, texts: Iterable[str] = (), clean: Iterable[str] = ()
+    root: Path = SHIPPED_LEXICONS, common: Set[str] = frozenset(), innocent: Set[str] = frozenset()
 ) -> Normaliser:
     """Compile the lexicons.
 
-    The words of `clean` texts, like a dictionary's, are never taken for disguises. The common
-    words of `texts` become known, which spares them the search and restores them when stretched.
+    `common` words become known, which spares them the search and restores them when stretched.
+    `innocent` words, like a dictionary's, are never taken for disguises.
     """
-    described: dict[str, Any] = tomllib.loads((root / "classes.toml").read_text("utf-8"))
-    classes = dict.fromkeys(SHAPE_CLASSES) | {name: c.get("label") for name, c in described.items()}
-    sought = {name for name, c in described.items() if c.get("label") or c.get("sought")}
-    entries: dict[str, Entry] = {}
-
-    def normaliser() -> Normaliser:
-        return Normaliser(*character_tables(), Lexicon.pack(entries), classes)
-
-    bare = normaliser()
     files = languages(root)
+    builder = _Builder(tomllib.loads((root / "classes.toml").read_text("utf-8")))
     for number, language in enumerate(files):
-        _add_words(entries, language, FIRST_LANGUAGE << number, bare, sought)
-    for number, language in enumerate(files):
-        _add_rewrites(entries, language, FIRST_LANGUAGE << number, bare)
+        builder.add_words(language, FIRST_LANGUAGE << number)
+    for language in files:
+        builder.add_rewrites(language)
 
-    innocent = set(_words(clean)).union(*(language_data.dictionary(f.code) for f in files))
-    common = {word for word, _ in Counter(_words(texts)).most_common(_COMMON_WORDS)}
-    disguises = set(_recognised(normaliser(), filter(str.isalpha, innocent | common)))
-    for word in _spellings(bare, (innocent & disguises) | (common - disguises)):
-        entries.setdefault(word, Entry())
-    return normaliser()
-
-
-def _words(texts: Iterable[str]) -> Iterator[str]:
-    return (word for text in texts for word in _WORD.findall(text.lower()))
+    innocent = set(innocent).union(*(language.dictionary() for language in files))
+    disguises = set(_recognised(builder.normaliser(), filter(str.isalpha, innocent | common)))
+    for word in builder.spell((innocent & disguises) | (common - disguises)):
+        builder.add(word)
+    return builder.normaliser()
 
 
-def _spellings(bare: Normaliser, texts: Iterable[str]) -> list[str]:
-    """The texts as the normaliser writes them, less any that fall outside the trie's alphabet."""
-    listed = list(texts)
-    tokens = bare(listed)
-    written = (" ".join(tokens.words(number)) for number in range(len(listed)))
-    return [text for text in written if text and _LETTERS.issuperset(text)]
+class _Builder:
+    def __init__(self, described: dict[str, Any]) -> None:
+        self._entries: dict[str, Entry] = {}
+        self._classes = dict.fromkeys(SHAPE_CLASSES) | {
+            name: about.get("label") for name, about in described.items()
+        }
+        self._traits = {
+            name: SOUGHT | OFFENSIVE if about.get("label") else SOUGHT * about.get("sought", 0)
+            for name, about in described.items()
+        }
+        self._bare = self.normaliser()
 
+    def normaliser(self) -> Normaliser:
+        return Normaliser(*character_tables(), Lexicon.pack(self._entries), self._classes)
 
-def _add_words(
-    entries: dict[str, Entry], files: LanguageFiles, language: int, bare: Normaliser, sought: set[str]
-) -> None:
-    def add(form: str, traits: int) -> Entry:
-        entry = entries.setdefault(form, Entry())
+    def spell(self, texts: Iterable[str]) -> list[str]:
+        """The texts as the normaliser writes them, less any that fall outside the alphabet."""
+        listed = list(texts)
+        tokens = self._bare(listed)
+        written = (" ".join(tokens.words(number)) for number in range(len(listed)))
+        return [text for text in written if text and _LETTERS.issuperset(text)]
+
+    def add(self, form: str, traits: int = 0) -> Entry:
+        entry = self._entries.setdefault(form, Entry())
         entry.traits |= traits
         return entry
 
-    names = list(bare.classes)
-    for name, written in files.entries():
-        if name not in names[len(SHAPE_CLASSES) :]:
-            raise TrainingError(
-                f"{files.folder}: {written!r} is under [{name}], which classes.toml lacks. "
-                + suggest(name, names[len(SHAPE_CLASSES) :])
-            )
-        for form in _spellings(bare, files.forms(written)):
-            for word in form.split():
-                add(word, language)
-            entry = add(form, language | (SOUGHT if name in sought else 0))
-            entry.word_class = min(entry.word_class or len(names), names.index(name))
-    for word in _spellings(bare, files.often_masked()):
-        add(word, language | OFTEN_MASKED)
-    for word in _spellings(bare, filter(str.isalpha, language_data.stop_words(files.code))):
-        add(word, language)
-    for word in _spellings(bare, language_data.abbreviations(files.code)):
-        if word not in entries:
-            add(word, ABBREVIATION)
+    def add_words(self, files: LanguageFiles, language: int) -> None:
+        number_of = {name: number for number, name in enumerate(self._classes)}
+        for name, written in files.entries():
+            if name not in self._traits:
+                raise TrainingError(
+                    f"{files.folder}: {written!r} is under [{name}], which classes.toml lacks. "
+                    + suggest(name, self._traits)
+                )
+            forms = files.forms(written)
+            for form in self.spell(forms):
+                entry = self.add(form, self._traits[name])
+                entry.word_class = min(entry.word_class or len(number_of), number_of[name])
+                for word in form.split():
+                    self.add(word)
+            # The halves of «you're» and «t'odio» are no words to join others with.
+            for word in self.spell({w for form in forms for w in form.split() if w.isalpha()}):
+                self.add(word, language)
 
+        for word in self.spell(files.often_masked()):
+            self.add(word, OFTEN_MASKED)
+        for word in self.spell(filter(str.isalpha, language_data.stop_words(files.code))):
+            self.add(word, language if len(word) > 2 else 0)
+        for word in self.spell(language_data.abbreviations(files.code)):
+            if word not in self._entries:
+                self.add(word, ABBREVIATION)
 
-def _add_rewrites(
-    entries: dict[str, Entry], files: LanguageFiles, language: int, bare: Normaliser
-) -> None:
-    """Slang, words typed without their middle dot, and short phrases typed as one word."""
-    for short, standard in files.slang():
-        if len(pair := _spellings(bare, (short, standard))) == 2:
-            traits = entries[pair[1]].traits & SOUGHT if pair[1] in entries else 0
-            if pair[0] not in entries or not entries[pair[0]].word_class:
-                entries[pair[0]] = Entry(pair[1], traits=traits | language)
-    for form, entry in list(entries.items()):
-        if entry.traits & language and entry.traits & SOUGHT and form.count(" ") < 2:
-            typed = form.replace("·", "").replace(" ", "")
-            entries.setdefault(typed, Entry(entry.rewrite or form, traits=SOUGHT | language))
+    def add_rewrites(self, files: LanguageFiles) -> None:
+        """Slang; and offensive words typed without their middle dot, or two typed as one."""
+        for short, standard in files.slang():
+            if len(pair := self.spell((short, standard))) == 2:
+                entry = self.add(pair[0])
+                if not entry.word_class:
+                    entry.rewrite = pair[1]
+                    entry.traits |= self._entries.get(pair[1], Entry()).traits & SOUGHT
+        for form, entry in list(self._entries.items()):
+            if entry.traits & OFFENSIVE and form.count(" ") < 2:
+                typed = form.replace("·", "").replace(" ", "")
+                self._entries.setdefault(typed, Entry(form, traits=SOUGHT))
 
 
 def _recognised(normaliser: Normaliser, words: Iterable[str]) -> Iterator[str]:

@@ -54,6 +54,18 @@ class LanguageFiles:
         ]
         return [" ".join(words) for words in product(*slots)]
 
+    def dictionary(self) -> set[str]:
+        """spaCy's words, and the forms that the table `derived` of inflections.toml adds."""
+        words = language_data.dictionary(self.code)
+        derived = [
+            word.removesuffix(ending) + other
+            for ending, others in self._paradigms.get("derived", {}).items()
+            for word in words
+            if word.endswith(ending)
+            for other in others
+        ]
+        return words.union(derived)
+
     def _inflect(self, lemma: str, paradigm: str = "") -> list[str]:
         if not paradigm:
             return [lemma]

@@ -14,16 +14,17 @@ from tamiz.detect.detector import Detector
 from tamiz.detect.pipeline import Pipeline, chunks
 from tamiz.errors import TrainingError, suggest
 from tamiz.features.featurisers import KINDS, featuriser
-from tamiz.lab.calibration import at_prevalence, best_threshold, fit_calibration
+from tamiz.lab.calibration import at_prevalence, best_threshold, fit_calibration, highest_rows
 from tamiz.lab.corpora import LABELS
 from tamiz.lab.dataset import UNJUDGED, Dataset, as_matrix, training_rows, validation_rows
 from tamiz.lab.ensemble import Ensemble, Matrix, Target, fit_ensemble, fit_regression
 from tamiz.lab.examples import Example, bucket
 from tamiz.lab.lexicon_build import SHIPPED_LEXICONS, build_normaliser
 from tamiz.lab.recipe import Recipe
+from tamiz.lab.vocabulary import common_words, innocent_words
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import CLASS
-from tamiz.text.windows import Windows
+from tamiz.text.windows import WindowCutter
 
 FEWEST_ROWS = 50  # of each class, for an output to be learned
 
@@ -33,7 +34,6 @@ class Trained:
     bundle: Bundle
     ensemble: Ensemble
     rows: Counter[str]  # trained on, by source
-    validation: Dataset
 
 
 def train(
@@ -41,11 +41,12 @@ def train(
     recipe: Recipe,
     corpora: Mapping[str, Sequence[Example]],
     lexicons: Path = SHIPPED_LEXICONS,
-    advance: Callable[[float], None] = lambda share: None,
+    report: Callable[[float], None] = lambda share_done: None,
 ) -> Trained:
     """Fit on the training rows; calibrate and set the threshold on the validation rows."""
     parts = training_rows(corpora, recipe.corpora)
-    outputs = _learnable([example for examples, _ in parts.values() for example in examples])
+    examples = [example for part, _ in parts.values() for example in part]
+    outputs = _learnable(examples)
     rows = Dataset.of(parts, outputs)
     validation = Dataset.of(validation_rows(corpora, recipe.corpora), outputs)
     if not {0, 1} <= set(validation.truth[:, 0]):
@@ -56,7 +57,8 @@ def train(
 
     clean = [source for source, settings in recipe.corpora.items() if settings.clean]
     clean_texts = (e.text for source in clean for e in corpora[source] if e.split == "train")
-    normaliser = build_normaliser(lexicons, rows.texts, clean_texts)
+    innocent = innocent_words(examples, clean_texts)
+    normaliser = build_normaliser(lexicons, common_words(rows.texts), innocent)
     for dataset in (rows, validation):
         dataset.truth[dataset.of_sources(clean) & _is_rude(dataset.texts, normaliser)] = UNJUDGED
     enriched = rows.of_sources(source for source, s in recipe.corpora.items() if s.enriched)
@@ -64,11 +66,11 @@ def train(
     score = Target(rows.truth[:, 0], rows.weights, enriched)
     chosen = _telling_windows(features, bounds, score, recipe)
     features = {group: matrix[chosen] for group, matrix in features.items()}
-    advance(0.1)
+    report(0.1)
 
     folds = np.array([bucket(text, recipe.folds, "fold") for text in rows.texts])
     ensemble = fit_ensemble(
-        features, rows.truth, rows.weights, enriched, folds, recipe, lambda share: advance(0.9 * share)
+        features, rows.truth, rows.weights, enriched, folds, recipe, lambda done: report(0.1 + 0.9 * done)
     )
     heads, weights = ensemble.export()
     steps = [Step(group, g.kind, options=g.options) for group, g in recipe.groups.items()]
@@ -84,7 +86,7 @@ def train(
     )
     bundle = Bundle(manifest, normaliser.arrays(), weights | {"calibration": np.empty(0)})
     bundle = _calibrated(bundle, validation, recipe)
-    return Trained(bundle, ensemble, Counter(rows.sources), validation)
+    return Trained(bundle, ensemble, Counter(rows.sources))
 
 
 def featurise(
@@ -101,10 +103,11 @@ def featurise(
             raise TrainingError(f"The options of the group {name} are wrong: {error}.") from error
 
     blocks: dict[str, list[Matrix]] = {name: [] for name in featurisers}
+    cut = WindowCutter(recipe.window, normaliser.classes)
     counts = [np.zeros(1, np.int32)]
     for chunk in chunks(texts):
         tokens = normaliser(chunk)
-        windows = Windows.cut(tokens, recipe.window)
+        windows = cut(tokens)
         counts.append(np.diff(windows.bounds))
         for name, extract in featurisers.items():
             blocks[name].append(as_matrix(extract(tokens, windows.ranges), extract.columns))
@@ -148,20 +151,21 @@ def _telling_windows(
         fit_regression(matrix, target, recipe.groups[group].c)[0].decision_function(matrix)
         for group, matrix in features.items()
     )
-    by_message_then_logit = np.lexsort((logits, np.repeat(np.arange(len(counts)), counts)))
-    return by_message_then_logit[bounds[1:] - 1]
+    return highest_rows(logits, counts)
 
 
 def _calibrated(bundle: Bundle, validation: Dataset, recipe: Recipe) -> Bundle:
     pipeline = Pipeline(bundle)
-    highest, windows = [], []
-    for chunk in chunks(validation.texts):
-        _, (_, bounds), _, logits = pipeline.run(chunk)
-        highest.append(np.maximum.reduceat(logits, bounds[:-1]))
-        windows.append(np.diff(bounds))
+    logits, rivals, counts = [], [], []
+    for run in map(pipeline.run, chunks(validation.texts)):
+        logits.append(run.logits)
+        rivals.append(run.windows.rivals)
+        counts.append(np.diff(run.windows.bounds))
     truth = validation.truth
     weights = at_prevalence(truth[:, 0], validation.weights, recipe.prevalence)
-    calibration = fit_calibration(np.vstack(highest), np.hstack(windows), truth, weights)
+    calibration = fit_calibration(
+        np.vstack(logits), np.hstack(rivals), np.hstack(counts), truth, weights
+    )
     bundle = replace(bundle, weights=bundle.weights | {"calibration": calibration})
 
     scores, judged = Detector(bundle).score_many(validation.texts).scores, truth[:, 0] != UNJUDGED

@@ -8,16 +8,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from select import select
 from typing import BinaryIO
 
 from tamiz.errors import FileError
 from tamiz.tables.binary import read_parquet, read_workbook
 from tamiz.tables.delimited import read_delimited
 from tamiz.tables.lines import UNDECODABLE, read_json_lines, read_text
-from tamiz.tables.table import Table, Wanted, text_column
+from tamiz.tables.table import Row, Table, Wanted, text_column
 
 FORMATS = ("jsonl", "csv", "tsv", "xlsx", "parquet", "txt")
 STANDARD_INPUT = Path("-")
+_BATCH_CHARACTERS, _ROW_OVERHEAD = 400_000, 200
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,19 @@ class InputFile:
                 yield read_parquet(file, wanted, self.name)
             else:
                 yield self._read_text(file, kind, wanted)
+
+    def batches(self, table: Table) -> Iterator[list[Row]]:
+        """Rows in batches of bounded size. A pipe that falls silent ends a batch early."""
+        is_pipe = self.path == STANDARD_INPUT and os.name == "posix" and not sys.stdin.seekable()
+        batch, size = [], 0
+        for row in table.rows:
+            batch.append(row)
+            size += len(row.text) + _ROW_OVERHEAD
+            if size > _BATCH_CHARACTERS or (is_pipe and not select([sys.stdin], [], [], 0)[0]):
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
 
     def _kind(self) -> str | None:
         kind = (self.format or self.path.suffix).lower().removeprefix(".")

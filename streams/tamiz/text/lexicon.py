@@ -25,8 +25,8 @@ KEY, KEY_ENTRY = range(2)
 EDGES, FIRST_CHILD, NODE_ENTRY, TRAITS_BELOW = range(4)
 # Columns of `Lexicon.entries`.
 ENTRY_CLASS, TRAITS, SPELLING_START, SPELLING_END = range(4)
-# Bits of TRAITS. FIRST_LANGUAGE and those above say which languages have the word.
-SOUGHT, ABBREVIATION, OFTEN_MASKED, STARTS_PHRASE, FIRST_LANGUAGE = 1, 2, 4, 8, 16
+# Bits of TRAITS. FIRST_LANGUAGE and those above say in which languages a joined word may hold it.
+SOUGHT, ABBREVIATION, OFTEN_MASKED, STARTS_PHRASE, OFFENSIVE, FIRST_LANGUAGE = 1, 2, 4, 8, 16, 32
 
 _SPACE = ord(" ")
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from tamiz.compiled import Ints, Longs, helper, kernel
 from tamiz.text.hashing import mix, slot
-from tamiz.text.lexicon import ENTRY_CLASS, KEY, KEY_ENTRY, STARTS_PHRASE, TRAITS
+from tamiz.text.lexicon import ENTRY_CLASS, KEY, KEY_ENTRY, SOUGHT, STARTS_PHRASE, TRAITS
 from tamiz.text.splitting import ENTRY
-from tamiz.text.tokens import CLASS, CONTINUES_PHRASE, FLAGS, HASH
+from tamiz.text.tokens import CHARGED, CLASS, CONTINUES_PHRASE, FLAGS, HASH
 
 
 @helper
@@ -32,7 +32,7 @@ def classify(table: Longs, bounds: Ints, index: Longs, entries: Ints) -> None:
     first = 0
     for end in bounds[1:]:
         while first < end:
-            key, word_class, last = table[first, HASH], table[first, CLASS], first
+            key, found, last = table[first, HASH], -1, first
             for token in range(first, end):
                 if token > first:
                     key = mix(key, table[token, HASH])
@@ -40,11 +40,12 @@ def classify(table: Longs, bounds: Ints, index: Longs, entries: Ints) -> None:
                 if entry < 0:
                     break
                 if entries[entry, ENTRY_CLASS]:
-                    word_class, last = entries[entry, ENTRY_CLASS], token
+                    found, last = entry, token
                 if not entries[entry, TRAITS] & STARTS_PHRASE:
                     break
-            table[first, CLASS] = word_class
-            for token in range(first + 1, last + 1):
-                table[token, CLASS] = word_class
-                table[token, FLAGS] |= CONTINUES_PHRASE
+            if found >= 0:
+                charged = CHARGED if entries[found, TRAITS] & SOUGHT else 0
+                for token in range(first, last + 1):
+                    table[token, CLASS] = entries[found, ENTRY_CLASS]
+                    table[token, FLAGS] |= charged | (CONTINUES_PHRASE if token > first else 0)
             first = last + 1

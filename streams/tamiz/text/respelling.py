@@ -13,6 +13,7 @@ from tamiz.text.lexicon import (
     FIRST_CHILD,
     FIRST_LANGUAGE,
     NODE_ENTRY,
+    OFFENSIVE,
     OFTEN_MASKED,
     PLAIN_LETTER,
     SOUGHT,
@@ -22,7 +23,7 @@ from tamiz.text.lexicon import (
 from tamiz.text.splitting import ENTRY, FIRST, LINE_BREAK, PAST, PIECE_COLUMNS, SHAPE, STRIDE
 from tamiz.text.tokens import EMOJI, LINK, MENTION, NUMBER, WORD
 
-_STAR, _APOSTROPHE = ord("*"), SIGN | ord("'")
+_STAR, _L, _APOSTROPHE = ord("*"), ord("l"), SIGN | ord("'")
 
 # The other letters that a character may hide, as bits.
 _MAY_HIDE = np.zeros(256, np.int32)
@@ -37,6 +38,7 @@ _LONGEST_SEARCH = 64  # characters
 _LONGEST_CHAIN = 24  # pieces
 _SEARCH_STEPS = 24  # for each character, which keeps the time linear in the length of the text
 _SHORTEST_HIDDEN = 4  # letters; shorter words turn up by chance
+_LETTERS_A_WORD = 3  # the least, on average; any name can be spelled from shorter words
 _SHORTEST_SPACED = 4  # letters in a row that are one word even if the lexicon lacks it
 
 # A search wants one word with a given trait, or one of these.
@@ -101,9 +103,9 @@ def _push(scratch: Longs, top: int, at: int, node: int, state: int, words: int, 
 
 
 @helper
-def _may_part(state: int, length: int, left: int) -> bool:
+def _may_part(state: int, words: int, size: int, length: int, left: int) -> bool:
     """Whether a joined word may be cut after a word of this length, with `left` letters to go."""
-    if state & -FIRST_LANGUAGE == 0:
+    if state & -FIRST_LANGUAGE == 0 or words * _LETTERS_A_WORD > size + 1:
         return False
     if left == 0:
         return state & SOUGHT != 0 and length > 1
@@ -138,10 +140,11 @@ def _search(nodes: Ints, entries: Ints, scratch: Longs, size: int, wanted: int) 
         entry = nodes[node, NODE_ENTRY]
         if entry >= 0:
             traits = entries[entry, TRAITS]
-            sought = traits & SOUGHT if at - start >= _SHORTEST_HIDDEN else 0
+            shortest = _SHORTEST_HIDDEN if traits & OFFENSIVE else _SHORTEST_HIDDEN + 1
+            sought = traits & SOUGHT if at - start >= shortest else 0
             after = state & (traits | SOUGHT) & ~_SWAPPED | sought
             if wanted == _SEVERAL_WORDS:
-                may_end = _may_part(after, at - start, size - at)
+                may_end = _may_part(after, words + 1, size, at - start, size - at)
             else:
                 may_end = scratch[at - 1, _MAY_END] != 0 and traits & wanted == wanted
             if may_end:
@@ -156,7 +159,8 @@ def _search(nodes: Ints, entries: Ints, scratch: Longs, size: int, wanted: int) 
         if char >= 256:
             continue
         swap = _SWAPPED if BIT_OF[char] else 0
-        if not swap or (wanted != _SEVERAL_WORDS and not state & swap and size >= _SHORTEST_HIDDEN):
+        is_long = size >= _SHORTEST_HIDDEN + (char == _L)
+        if not swap or (wanted != _SEVERAL_WORDS and not state & swap and is_long):
             hidden = _MAY_HIDE[char] & nodes[node, EDGES]
             while hidden:
                 other = _child(nodes, node, hidden & -hidden)

@@ -17,6 +17,7 @@ TOKEN_COLUMNS = 8
 ENDS_SENTENCE = 1
 CONTINUES_PHRASE = 2
 KNOWN = 4  # the lexicon has this word
+CHARGED = 8  # it is in a word or phrase that offends, or can
 
 # Classes that come from a token's shape. The lexicons' classes are numbered after them.
 SHAPE_CLASSES = (

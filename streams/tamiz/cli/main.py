@@ -1,0 +1,57 @@
+"""The `tamiz` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from tamiz.cli import lab, scoring, stream
+from tamiz.cli.terminal import complain
+from tamiz.errors import TamizError
+
+app = typer.Typer(
+    help="Chat moderation for Spanish, Catalan and English.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # They would print local variables, and so users' messages.
+    rich_markup_mode=None,
+)
+for command in (
+    stream.demo,
+    scoring.check,
+    scoring.score,
+    stream.init,
+    stream.capture,
+    stream.worker,
+    lab.train,
+    lab.evaluate,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"tamiz {version('tamiz')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Scoring uses no BLAS, whose idle threads would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="tamiz")
+    except TamizError as error:
+        complain(str(error))
+        sys.exit(1)

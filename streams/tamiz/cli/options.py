@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+MODEL_HELP = "A shipped model (default, fast) or a bundle's folder."
+
+Model = Annotated[str, Option(metavar="NAME_OR_PATH", help=MODEL_HELP)]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+TextColumn = Annotated[str | None, Option(help="The column with the messages, if it is not found.")]
+Format = Annotated[str | None, Option(help="The kind of file, if its suffix does not say.")]
+Encoding = Annotated[str, Option(show_default="UTF-8", help="The file's encoding, such as cp1252.")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook, if several have messages.")]
+Config = Annotated[
+    Path | None, Option(envvar="TAMIZ_CONFIG", show_default="tamiz.toml", help="The settings file.")
+]
+BootstrapServers = Annotated[str | None, Option(metavar="HOST:PORT", help="The Kafka brokers.")]

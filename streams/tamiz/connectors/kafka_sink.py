@@ -1,0 +1,67 @@
+"""Writing records to Kafka and knowing that they arrived."""
+
+from collections.abc import Callable, Sequence
+
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from tamiz.connectors import clients
+from tamiz.connectors.topics import explain
+from tamiz.errors import ServiceError
+from tamiz.events.records import Record
+from tamiz.settings import Kafka
+
+_PATIENCE_S = 1  # how long to wait for the broker before tending to the source
+_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+
+
+class KafkaSink:
+    def __init__(self, kafka: Kafka) -> None:
+        self._producer = clients.producer(kafka)
+
+    def write(
+        self, records: Sequence[Record], while_waiting: Callable[[], None] = lambda: None
+    ) -> None:
+        """Return once the broker has acknowledged every record, or raise."""
+        failures = self._send(records, while_waiting)
+        if failures and len(records) > 1 and all(e.code() in _TOO_LARGE for _, e in failures):
+            # A refusal for size fails the whole request. Reports lack headers, so match by the rest.
+            refused = {identity for identity, _ in failures}
+            again = [r for r in records if (r.topic, r.key, r.value) in refused]
+            failures = [failure for r in again for failure in self._send([r], while_waiting)]
+        for (topic, _, _), error in failures:
+            fix = " Raise its max.message.bytes to 1000000." if error.code() in _TOO_LARGE else ""
+            raise ServiceError(
+                f"Cannot write to Kafka: {explain(topic, error)}.{fix} Nothing is lost: the next "
+                "start repeats this batch."
+            )
+
+    def close(self) -> None:
+        self._producer.close()
+
+    def _send(
+        self, records: Sequence[Record], while_waiting: Callable[[], None]
+    ) -> list[tuple[tuple[str, bytes | None, bytes], KafkaError]]:
+        failures = []
+
+        def on_delivery(error: KafkaError | None, sent: Message) -> None:
+            if error is not None:
+                failures.append(((str(sent.topic()), sent.key(), sent.value() or b""), error))
+
+        def drain() -> None:
+            while self._producer.flush(_PATIENCE_S):
+                while_waiting()
+
+        for topic, key, value, headers in records:
+            while True:
+                try:
+                    self._producer.produce(topic, value, key, headers=headers, callback=on_delivery)
+                except BufferError:
+                    if len(self._producer):
+                        drain()
+                        continue
+                    failures.append(((topic, key, value), KafkaError(KafkaError._QUEUE_FULL)))
+                except KafkaException as refusal:
+                    failures.append(((topic, key, value), refusal.args[0]))
+                break
+        drain()
+        return failures

@@ -1,0 +1,123 @@
+"""The topics: what each should be like, creating them, and waiting for them."""
+
+from collections.abc import Iterable
+from threading import Event
+from typing import NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
+
+from tamiz.connectors import clients
+from tamiz.errors import ServiceError
+from tamiz.settings import Kafka, Topics
+from tamiz.telemetry import log, warn_now_and_then
+
+_ANSWER_S = 3
+_CREATE_S = 15
+_RECHECK_S = 1
+_DAY_MS = 86_400_000
+
+
+class Topic(NamedTuple):
+    name: str
+    partitions: int
+    retention_days: int | None  # None for a state topic, which is compacted instead
+
+    @property
+    def config(self) -> dict[str, str]:
+        if self.retention_days is None:
+            return {"cleanup.policy": "compact"}
+        return {"cleanup.policy": "delete", "retention.ms": str(self.retention_days * _DAY_MS)}
+
+    def command(self, servers: str) -> str:
+        options = " ".join(f"--config {key}={value}" for key, value in self.config.items())
+        return (
+            f"kafka-topics.sh --bootstrap-server {servers} --create --if-not-exists "
+            f"--topic {self.name} --partitions {self.partitions} {options}"
+        )
+
+
+def topic_table(names: Topics) -> list[Topic]:
+    return [
+        Topic(names.messages, 12, 7),
+        Topic(names.flags, 12, 30),
+        Topic(names.dead, 12, 30),
+        Topic(names.capture_state, 1, None),
+    ]
+
+
+def create_topics(kafka: Kafka, topics: Iterable[Topic]) -> dict[Topic, str | None]:
+    """Create those that are missing. Returns, for each of them, why it failed or None."""
+    admin = clients.admin(kafka)
+    try:
+        cluster = admin.list_topics(timeout=_CREATE_S)
+    except KafkaException:
+        return dict.fromkeys(topics, f"no broker answers at {kafka.bootstrap_servers}")
+    missing = [topic for topic in topics if topic.name not in cluster.topics]
+    if missing and cluster.controller_id not in cluster.brokers:
+        log.warning("This broker takes no admin calls, so topics get its default settings.")
+        admin = clients.admin(kafka, auto_create=True)
+        return {topic: _absence(admin, topic.name) for topic in missing}
+    new = [NewTopic(topic.name, topic.partitions, config=topic.config) for topic in missing]
+    answers = admin.create_topics(new, request_timeout=_CREATE_S) if new else {}
+    outcome: dict[Topic, str | None] = dict.fromkeys(missing)
+    for topic in missing:
+        try:
+            answers[topic.name].result()
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                outcome[topic] = error.args[0].str()
+    return outcome
+
+
+def wait_for_topics(kafka: Kafka, names: Iterable[str], stop: Event) -> bool:
+    """Wait, saying what is wrong, until every topic is there. False if stopped first."""
+    admin = clients.admin(kafka)
+    for name in names:
+        while problem := _absence(admin, name):
+            warn_now_and_then(f"Waiting: {problem}.")
+            admin.poll(0)
+            if stop.wait(_RECHECK_S):
+                return False
+    return True
+
+
+def explain(topic: str, error: KafkaError) -> str:
+    if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+        return f"the broker denies access to the topic {topic}; grant it in the ACLs"
+    if error.code() in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_TOPIC):
+        return f"the topic {topic} does not exist; run `tamiz init`"
+    return f"the topic {topic} gave the error {error.name()} ({error.str()})"
+
+
+def _absence(admin: AdminClient, name: str) -> str | None:
+    try:
+        error = admin.list_topics(name, timeout=_ANSWER_S).topics[name].error
+    except KafkaException:
+        return "no Kafka broker answers; check kafka.bootstrap_servers and kafka.properties"
+    return explain(name, error) if error else None
+
+
+def require_compacted(kafka: Kafka, name: str) -> None:
+    """A state topic that deletes by age would forget its state."""
+    policy = _cleanup_policy(clients.admin(kafka), name)
+    if policy is None:
+        log.warning("The broker will not say whether %s is compacted. It must be.", name)
+    elif policy != "compact":
+        raise ServiceError(
+            f"The topic {name} has cleanup.policy={policy}, so it would forget its state. Run: "
+            f"kafka-configs.sh --bootstrap-server {kafka.bootstrap_servers} --alter "
+            f"--topic {name} --add-config cleanup.policy=compact"
+        )
+
+
+def _cleanup_policy(admin: AdminClient, name: str) -> str | None:
+    try:
+        cluster = admin.list_topics(name, timeout=_ANSWER_S)
+        if cluster.controller_id not in cluster.brokers:
+            return None
+        resource = ConfigResource(ResourceType.TOPIC, name)
+        answer = admin.describe_configs([resource], request_timeout=_ANSWER_S)[resource]
+        return str(answer.result()["cleanup.policy"].value)
+    except (KafkaException, KeyError):
+        return None

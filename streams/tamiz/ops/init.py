@@ -1,0 +1,52 @@
+"""`tamiz init`: a first config, and the topics."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from shlex import quote
+
+from tamiz.connectors.topics import create_topics, topic_table
+from tamiz.errors import FileError, ServiceError
+from tamiz.settings import Settings
+from tamiz.tables.encoding import to_json
+
+_SERVERS_LINE = '# bootstrap_servers = "localhost:9092"'
+
+
+def write_config(path: Path, bootstrap_servers: str | None) -> bool:
+    """False if there is one already, which is left as it is."""
+    text = files("tamiz.ops").joinpath("config_template.toml").read_text("utf-8")
+    if bootstrap_servers:
+        line = f"bootstrap_servers = {to_json(bootstrap_servers).decode()}"
+        text = text.replace(_SERVERS_LINE, line)
+    try:
+        # For its owner's eyes only, as it may come to hold passwords.
+        with open(path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
+            file.write(text)
+    except FileExistsError:
+        return False
+    except OSError as error:
+        raise FileError(f"Cannot write {path}: {error.strerror}.") from error
+    return True
+
+
+def set_up_topics(settings: Settings, say: Callable[[str], None]) -> None:
+    """Create the missing topics. Where that cannot be done, print the commands that do it."""
+    topics, servers = topic_table(settings.topics), settings.kafka.bootstrap_servers
+    if not servers:
+        say("No topics yet: set bootstrap_servers under [kafka] and run `tamiz init` again, or run:")
+        for topic in topics:
+            say("  " + topic.command("HOST:PORT"))
+        return
+    outcome = create_topics(settings.kafka, topics)
+    failed = {topic: reason for topic, reason in outcome.items() if reason}
+    for topic in topics:
+        if topic in failed:
+            say("To create it yourself: " + topic.command(quote(servers)))
+        else:
+            say(f"{'Created' if topic in outcome else 'Found'} the topic {topic.name}.")
+    if failed:
+        reasons = "; ".join(dict.fromkeys(failed.values()))
+        raise ServiceError(f"Could not create {len(failed)} topics: {reasons}.")

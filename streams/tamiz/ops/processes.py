@@ -1,0 +1,64 @@
+"""Child processes that do not outlive their parent."""
+
+import ctypes
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+_GRACE_S = 10
+_PR_SET_PDEATHSIG = 1
+_LAST_LINES = 3
+
+
+@dataclass(frozen=True)
+class Child:
+    process: subprocess.Popen[bytes]
+    log_path: Path
+
+    def log(self) -> str:
+        return self.log_path.read_text("utf-8", "replace")
+
+    def why_ended(self) -> str | None:
+        if self.process.poll() is None:
+            return None
+        last = " ".join(line[:400] for line in self.log().splitlines()[-_LAST_LINES:])
+        return f"{self.log_path.stem} ended with status {self.process.returncode}. {last}".strip()
+
+
+@contextmanager
+def child(
+    command: Sequence[str],
+    log_path: Path,
+    environment: Mapping[str, str] | None = None,
+) -> Iterator[Child]:
+    """Run a command in the log's folder until the block ends."""
+    die_with_parent = None
+    if sys.platform == "linux":  # Even if the parent is killed outright.
+        die_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    with log_path.open("wb") as log:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=log_path.parent,
+            env=environment,
+            start_new_session=True,  # Ctrl-C reaches the parent alone, which stops them in order.
+            preexec_fn=die_with_parent,
+        )
+    try:
+        yield Child(process, log_path)
+    finally:
+        try:
+            process.terminate()
+            process.wait(_GRACE_S)
+        except subprocess.TimeoutExpired:
+            pass
+        finally:
+            process.kill()
+            process.wait()
