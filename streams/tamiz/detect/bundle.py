@@ -38,7 +38,9 @@ class Manifest:
     prevalence: float  # the share of offensive messages that scores are calibrated to
     window: int  # tokens
     classes: dict[str, str | None]
-    steps: list[Step]  # the last one gives a logit for each output
+    steps: list[Step]
+    score_step: str  # the head that gives the score's logit
+    label_step: str | None  # and the one for the labels and topics, if there are any
     extras: list[str] = field(default_factory=list)  # of the tamiz package, that serving needs
 
     @property

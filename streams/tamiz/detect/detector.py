@@ -1,17 +1,18 @@
 """The detector that every interface scores with."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 import tamiz_models
+from tamiz.compiled import Doubles
 from tamiz.detect.bundle import MANIFEST_FILE, Bundle, damaged
 from tamiz.detect.pipeline import Pipeline, chunks
-from tamiz.detect.spans import find_spans
-from tamiz.detect.verdicts import Verdict, Verdicts
+from tamiz.detect.spans import SpanFinder
+from tamiz.detect.verdicts import Details, Source, Verdict, Verdicts
 from tamiz.errors import BundleError, TextTooLongError
 from tamiz.text.limits import LONGEST_TEXT, too_long
 
@@ -27,9 +28,11 @@ class Detector:
     """Scores messages. A verdict depends on the text and the model alone. Safe across threads."""
 
     def __init__(self, bundle: Bundle, name: str | None = None) -> None:
-        self._pipeline = Pipeline(bundle, name)
-        self.manifest = bundle.manifest
-        self.model = self._pipeline.model
+        self._pipeline = Pipeline(bundle)
+        self._find_spans = SpanFinder(self._pipeline)
+        self.manifest, self.checksum = bundle.manifest, bundle.checksum
+        self.model = f"{name or bundle.manifest.name}@{bundle.checksum[:6]}"
+        self._source = Source(self.model, self.checksum, self.manifest, self._explain)
 
     @classmethod
     def load(cls, model: str | PathLike[str] = "default") -> "Detector":
@@ -50,24 +53,41 @@ class Detector:
 
     def warm_up(self) -> None:
         """Load the compiled code now, or compile it if this machine has not, rather than later."""
-        find_spans(self._pipeline, [""], 0.0)
+        self._explain([""])
 
     def score(self, text: str) -> Verdict:
         """Raises TextTooLongError for a text of over 50,000 characters."""
         texts = [text]
         _check(texts)
-        probabilities = self._pipeline.probabilities(texts)
-        batch = Verdicts(self._pipeline, texts, probabilities)
-        return Verdict(batch, 0, probabilities.item(0))
+        scores = self._scores(texts)
+        return Verdict(Verdicts(self._source, texts, scores), 0, scores.item(0))
 
-    def score_many(self, texts: Iterable[str]) -> Verdicts:
-        """The verdicts, in order. Raises TextTooLongError, before any work, as `score` does."""
+    def score_many(self, texts: Iterable[str], *, explain: bool = False) -> Verdicts:
+        """The verdicts, in order. Raises TextTooLongError, before any work, as `score` does.
+
+        Labels and spans are worked out when first read. If you will read them for every message,
+        `explain` saves time by working them out at once.
+        """
         if isinstance(texts, str):
             raise TypeError("score_many takes a list of texts. For one text, call score.")
         listed = list(texts)
         _check(listed)
-        parts = [self._pipeline.probabilities(chunk) for chunk in chunks(listed)]
-        return Verdicts(self._pipeline, listed, np.concatenate(parts))
+        if explain:
+            details = self._explain(listed)
+            scores = np.array([probabilities[0] for probabilities, _ in details])
+            return Verdicts(self._source, listed, scores, dict(enumerate(details)))
+        return Verdicts(self._source, listed, np.hstack(list(map(self._scores, chunks(listed)))))
+
+    def _scores(self, chunk: Sequence[str]) -> Doubles:
+        return self._pipeline.probabilities(self._pipeline.run(chunk, labels=False))[:, 0]
+
+    def _explain(self, texts: Sequence[str]) -> list[Details]:
+        details: list[Details] = []
+        for chunk in chunks(texts):
+            run = self._pipeline.run(chunk, labels=True)
+            spans, rows = self._find_spans(run), self._pipeline.probabilities(run).tolist()
+            details += [(row, spans.get(at, ())) for at, row in enumerate(rows)]
+        return details
 
 
 def _check(texts: list[str]) -> None:

@@ -4,6 +4,7 @@ They are loops and not matrix products, because BLAS rounds differently for each
 a verdict must not depend on its batch mates.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,29 @@ from numpy.typing import NDArray
 from tamiz.compiled import Doubles, Floats, Ints, kernel
 from tamiz.features.rows import Rows
 
-_LANES = 3  # outputs that are summed in one pass over a row
+_LANES = 4  # outputs that are summed in one pass over a row
 
 
 class Linear:
     def __init__(self, weights: NDArray[Any], bias: Doubles) -> None:
         """`weights` has a row for each input column and a column for each output."""
-        self.bias = bias
-        self.weights = np.zeros((len(weights), -(-len(bias) // _LANES) * _LANES), np.float32)
-        self.weights[:, : len(bias)] = weights
+        self.outputs, self._bias, self._stored = len(bias), bias, weights
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Widened for the kernels on first use, as many a run needs no labels."""
+        lanes = 1 if self.outputs == 1 else -(-self.outputs // _LANES) * _LANES
+        weights = np.zeros((len(self._stored), lanes), np.float32)
+        weights[:, : self.outputs] = self._stored
+        return weights
 
     def accepts(self, columns: int) -> bool:
-        return columns == len(self.weights)
+        return self._stored.shape == (columns, self.outputs)
 
     def __call__(self, inputs: Rows | Doubles) -> Doubles:
         if isinstance(inputs, Rows):
-            return _sparse(inputs.indptr, inputs.indices, inputs.values, self.weights, self.bias)
-        return _dense(inputs, self.weights, self.bias)
+            return _sparse(inputs.indptr, inputs.indices, inputs.values, self.weights, self._bias)
+        return _dense(inputs, self.weights, self._bias)
 
 
 class Trees:
@@ -36,6 +43,7 @@ class Trees:
 
     def __init__(self, roots: Ints, branches: Ints, values: Doubles) -> None:
         """`branches` rows are (column, left, right). `values` are thresholds, or a leaf's value."""
+        self.outputs = len(roots)
         self._arrays = roots, branches, values
 
     def accepts(self, columns: int) -> bool:
@@ -51,13 +59,17 @@ def _sparse(indptr: Ints, indices: Ints, values: Floats, weights: Floats, bias: 
     sums = np.empty(weights.shape[1], np.float32)
     for row in range(len(values)):
         for lane in range(0, len(sums), _LANES):
-            first = second = third = np.float32(0)
+            first = second = third = fourth = np.float32(0)
             for at in range(indptr[row], indptr[row + 1]):
                 column = np.uint32(indices[np.uint32(at)])  # Unsigned, an index needs no check.
                 first += weights[column, lane]
-                second += weights[column, lane + 1]
-                third += weights[column, lane + 2]
-            sums[lane], sums[lane + 1], sums[lane + 2] = first, second, third
+                if len(sums) > 1:
+                    second += weights[column, lane + 1]
+                    third += weights[column, lane + 2]
+                    fourth += weights[column, lane + 3]
+            sums[lane] = first
+            if len(sums) > 1:
+                sums[lane + 1], sums[lane + 2], sums[lane + 3] = second, third, fourth
         for output in range(len(bias)):
             logits[row, output] = sums[output] * values[row] + bias[output]
     return logits
@@ -66,17 +78,12 @@ def _sparse(indptr: Ints, indices: Ints, values: Floats, weights: Floats, bias: 
 @kernel
 def _dense(inputs: Doubles, weights: Floats, bias: Doubles) -> Doubles:
     logits = np.empty((len(inputs), len(bias)))
-    sums = np.empty(weights.shape[1])
     for row in range(len(inputs)):
-        for lane in range(0, len(sums), _LANES):
-            first = second = third = 0.0
-            for column in range(len(weights)):
-                first += weights[column, lane] * inputs[row, column]
-                second += weights[column, lane + 1] * inputs[row, column]
-                third += weights[column, lane + 2] * inputs[row, column]
-            sums[lane], sums[lane + 1], sums[lane + 2] = first, second, third
         for output in range(len(bias)):
-            logits[row, output] = sums[output] + bias[output]
+            total = bias[output]
+            for column in range(len(weights)):
+                total += weights[column, output] * inputs[row, column]
+            logits[row, output] = total
     return logits
 
 

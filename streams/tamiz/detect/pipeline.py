@@ -1,6 +1,6 @@
 """Running a bundle's steps over a chunk of messages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,12 +11,12 @@ from tamiz.compiled import Doubles, Floats, Ints, kernel
 from tamiz.detect.bundle import Bundle, Step
 from tamiz.detect.heads import Linear, Trees
 from tamiz.errors import BundleError
-from tamiz.features.featurisers import KINDS, Featuriser, featuriser
+from tamiz.features.featurisers import KINDS, featuriser
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import WindowCutter, Windows
 
-_CHUNK_CHARACTERS = 32_000  # so that a chunk's arrays stay in the processor's cache
+_CHUNK_CHARACTERS = 48_000  # so that a chunk's arrays stay in the processor's cache
 _MESSAGE_OVERHEAD = 30  # what a message costs beyond its text, in characters
 _HEADS = {"linear": Linear, "trees": Trees}
 
@@ -25,73 +25,88 @@ class Pass(NamedTuple):
     tokens: Tokens
     windows: Windows
     results: dict[str, Any]  # of each step, one row a window
-    logits: Doubles  # the last step's
+    logits: Doubles  # a row a window: the score, then any labels and topics
 
 
 class Pipeline:
-    def __init__(self, bundle: Bundle, name: str | None = None) -> None:
+    def __init__(self, bundle: Bundle) -> None:
         """Raises KeyError, TypeError or ValueError if the steps and the arrays do not fit."""
         self.manifest = manifest = bundle.manifest
-        self.checksum = bundle.checksum
-        self.model = f"{name or manifest.name}@{bundle.checksum[:6]}"
         self.normaliser = Normaliser.from_arrays(bundle.lexicon, manifest.classes)
-        self._cut = WindowCutter(manifest.window, manifest.classes)
         self.calibration: Doubles = bundle.weights["calibration"]
-        self._featurisers: dict[str, Featuriser] = {}
-        self._heads: list[tuple[Step, Any]] = []
-        widths: dict[str, int] = {}
-        for step in manifest.steps:
-            if step.kind in KINDS:
-                self._featurisers[step.name] = featuriser(step.kind, step.options, manifest.classes)
-                widths[step.name] = self._featurisers[step.name].columns
-            elif step.kind in _HEADS:
-                head = _HEADS[step.kind](**bundle.arrays_of(step))
-                if not head.accepts(sum(widths[read] for read in step.reads)):
-                    raise ValueError(f"the step {step.name} does not fit what it reads")
-                self._heads.append((step, head))
-                widths[step.name] = len(manifest.outputs)
-            else:
-                raise BundleError(
-                    f"The model {manifest.name} has a step of kind {step.kind!r}, which this "
-                    "tamiz lacks. Upgrade tamiz."
-                )
+        self._cut = WindowCutter(manifest.window, manifest.classes)
+        self._widths: dict[str, int] = {}
+        self._steps = [(step, self._build(step, bundle)) for step in manifest.steps]
+        self._last_steps = [step for step in (manifest.score_step, manifest.label_step) if step]
+        outputs = sum(self._widths[step] for step in self._last_steps)
+        if self.calibration.shape != (3, outputs) or outputs != len(manifest.outputs):
+            raise ValueError("the heads do not give the outputs that it declares")
 
-    def run(self, texts: Sequence[str]) -> Pass:
+        needed = {manifest.score_step}
+        for step in reversed(manifest.steps):
+            needed.update(step.reads if step.name in needed else ())
+        self._score_steps = [(step, run) for step, run in self._steps if step.name in needed]
+
+    def _build(self, step: Step, bundle: Bundle) -> Any:
+        if step.kind in KINDS:
+            built = featuriser(step.kind, step.options, self.manifest.classes)
+            self._widths[step.name] = built.columns
+            return built
+        if step.kind not in _HEADS:
+            raise BundleError(
+                f"The model {self.manifest.name} has a step of kind {step.kind!r}, which this "
+                "tamiz lacks. Upgrade tamiz."
+            )
+        head = _HEADS[step.kind](**bundle.arrays_of(step))
+        if not head.accepts(sum(self._widths[read] for read in step.reads)):
+            raise ValueError(f"the step {step.name} does not fit what it reads")
+        self._widths[step.name] = head.outputs
+        return head
+
+    def run(self, texts: Sequence[str], *, labels: bool) -> Pass:
+        """Without `labels`, only the steps that the score needs: their weights fit in the cache."""
         tokens = self.normaliser(texts)
         windows = self._cut(tokens)
-        results: dict[str, Any] = {
-            name: featurise(tokens, windows.ranges) for name, featurise in self._featurisers.items()
-        }
-        for step, head in self._heads:
-            read = [results[name] for name in step.reads]
-            logits = results[step.name] = head(read[0] if len(read) == 1 else np.hstack(read))
-        return Pass(tokens, windows, results, logits)
+        results: dict[str, Any] = {}
+        for step, run in self._steps if labels else self._score_steps:
+            inputs = (_joined(results, step.reads),) if step.reads else (tokens, windows.ranges)
+            results[step.name] = run(*inputs)
+        last = self._last_steps if labels else self._last_steps[:1]
+        return Pass(tokens, windows, results, _joined(results, last))
 
-    def probabilities(self, texts: Sequence[str]) -> Doubles:
-        """One row a message, one column an output."""
-        _, windows, _, logits = self.run(texts)
-        return calibrate(logits, windows.bounds, windows.rivals, self.calibration)
+    def probabilities(self, run: Pass) -> Doubles:
+        """One row a message."""
+        return calibrate(run.logits, run.windows.bounds, run.windows.rivals, self.calibration)
 
     @cached_property
     def evidence(self) -> dict[str, Floats]:
-        """For each sparse featuriser, what each column adds to the score through linear heads."""
-        outputs = len(self.manifest.outputs)
-        gains = {self.manifest.steps[-1].name: np.eye(outputs, dtype=np.float32)[0]}
-        for step, head in reversed(self._heads):
-            gain = gains.pop(step.name, np.zeros(outputs, np.float32))
+        """For each featuriser, what each of its columns adds to the score through linear heads."""
+        gains: dict[str, Any] = {self.manifest.score_step: np.ones(1, np.float32)}
+        for step, head in reversed(self._score_steps):
+            if not (step.reads and step.name in gains):
+                continue
+            gain = gains.pop(step.name)
             if isinstance(head, Linear):
-                gain = np.einsum("ij,j", head.weights[:, :outputs], gain)
-            for name in step.reads:
-                width = self._featurisers[name].columns if name in self._featurisers else outputs
-                if len(gain):
-                    gains[name], gain = gains.get(name, 0) + gain[:width], gain[width:]
+                gain = np.einsum("ij,j", head.weights[:, : head.outputs], gain)
+            for read in step.reads if isinstance(head, Linear) else step.reads[:1]:
+                width = self._widths[read]
+                gains[read], gain = gains.get(read, 0) + gain[:width], gain[width:]
         return gains
 
 
-def chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+def _joined(results: dict[str, Any], names: Sequence[str]) -> Any:
+    if len(names) == 1:
+        return results[names[0]]
+    return np.concatenate([results[name] for name in names], axis=1)
+
+
+def chunks(texts: Sequence[str]) -> list[Sequence[str]]:
+    """At least one, in order."""
+    if len(texts) < 2:
+        return [texts]
     ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + _MESSAGE_OVERHEAD)
     cuts = np.flatnonzero(np.diff(ends // _CHUNK_CHARACTERS)) + 1
-    return (texts[start:end] for start, end in pairwise([0, *cuts.tolist(), len(texts)]))
+    return [texts[start:end] for start, end in pairwise([0, *cuts.tolist(), len(texts)])]
 
 
 @kernel

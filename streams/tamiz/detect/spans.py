@@ -1,23 +1,22 @@
 """Which words of a message are the reason for its verdict."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tamiz.compiled import Bools, Doubles, Floats, Ints, Longs, kernel
-from tamiz.detect.pipeline import Pipeline, calibrate, chunks
+from tamiz.detect.pipeline import Pass, Pipeline, calibrate
 from tamiz.features.rows import Rows
 from tamiz.text.tokens import CLASS, EMOJI, ORIGIN_END, ORIGIN_START, SHAPE_CLASSES, WORD
 from tamiz.text.windows import SWEARING
 
 ABUSE = ("insult", "threat", "identity_hate", "sexual_harassment")
-SWEARING_FROM = 0.5
 UNNAMED = "offensive"  # the label of a span from a model that judges no kind of abuse
 
 _SHAPES = len(SHAPE_CLASSES)
 _SHARE_OF_STRONGEST = 0.4
-_NO_LABEL = -1
+_SWEARING_FROM = 0.5
+_NO_LABEL, _SWEARING, _UNNAMED = -1, 0, 1  # places in the list of names
 
 
 class Span(NamedTuple):
@@ -28,43 +27,37 @@ class Span(NamedTuple):
     label: str
 
 
-def find_spans(pipeline: Pipeline, texts: Sequence[str], threshold: float) -> list[list[Span]]:
+class SpanFinder:
     """In each flagged window, the lexicon's offensive words or else the strongest evidence.
 
     In a window that only swears, the swear words.
     """
-    outputs, classes = pipeline.manifest.outputs, pipeline.manifest.classes
-    names = [*ABUSE, SWEARING, UNNAMED]
-    names += sorted({label for label in classes.values() if label}.difference(names))
-    label_of_class = np.array([names.index(c) if c else _NO_LABEL for c in classes.values()])
-    judged = [label for label in ABUSE if label in outputs]
-    found: list[list[Span]] = []
-    for chunk in chunks(texts):
-        tokens, (ranges, _, rivals), results, logits = pipeline.run(chunk)
-        each = np.arange(len(logits) + 1, dtype=np.int32)
-        chance = calibrate(logits, each, rivals, pipeline.calibration)
-        flagged = chance[:, 0] >= threshold
-        swears = flagged
-        if SWEARING in outputs:
-            swears = flagged | (chance[:, outputs.index(SWEARING)] >= SWEARING_FROM)
-        likeliest = np.full(len(logits), names.index(UNNAMED))
-        if judged:
-            best = chance[:, [outputs.index(label) for label in judged]].argmax(axis=1)
-            likeliest = np.array([names.index(label) for label in judged])[best]
 
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        outputs, labels = pipeline.manifest.outputs, pipeline.manifest.classes.values()
+        self._names = list(dict.fromkeys([SWEARING, UNNAMED, *ABUSE, *filter(None, labels)]))
+        self._label_of_class = np.array([self._names.index(n) if n else _NO_LABEL for n in labels])
+        self._label_of_output = np.array(
+            [self._names.index(n) if n in (SWEARING, *ABUSE) else _NO_LABEL for n in outputs]
+        )
+
+    def __call__(self, run: Pass) -> dict[int, list[Span]]:
+        """By position in the run, for the messages that have any."""
+        pipeline, (tokens, windows, results, logits) = self._pipeline, run
+        each = np.arange(len(logits) + 1, dtype=np.int32)
+        chances = calibrate(logits, each, windows.rivals, pipeline.calibration)
+        flagged = chances[:, 0] >= pipeline.manifest.threshold
         evidence = np.zeros(len(tokens.table))
         for name, gains in pipeline.evidence.items():
             if isinstance(results[name], Rows):
                 _add_evidence(*results[name], gains, flagged, evidence)
-        swearing = names.index(SWEARING)
-        marks = _mark(
-            tokens.table, ranges, flagged, swears, likeliest, evidence, label_of_class, swearing
-        )
-        spans: list[list[Span]] = [[] for _ in chunk]
+        labels = self._label_of_class, self._label_of_output
+        marks = _mark(tokens.table, windows.ranges, flagged, chances, evidence, *labels)
+        spans: dict[int, list[Span]] = {}
         for message, start, end, label in _merge(tokens.table, tokens.bounds, marks).tolist():
-            spans[message].append(Span(start, end, names[label]))
-        found += spans
-    return found
+            spans.setdefault(message, []).append(Span(start, end, self._names[label]))
+        return spans
 
 
 @kernel
@@ -88,21 +81,26 @@ def _mark(
     table: Longs,
     ranges: Ints,
     flagged: Bools,
-    swears: Bools,
-    likeliest: Longs,
+    chances: Doubles,
     evidence: Doubles,
     label_of_class: Longs,
-    swearing: int,
+    label_of_output: Longs,
 ) -> Longs:
     """A label for each token, or none."""
     marks = np.full(len(table), _NO_LABEL)
     for window in range(len(ranges)):
+        swears, likeliest, highest = flagged[window], _UNNAMED, -1.0
+        for output, label in enumerate(label_of_output):
+            if label == _SWEARING:
+                swears |= chances[window, output] >= _SWEARING_FROM
+            elif label != _NO_LABEL and chances[window, output] > highest:
+                likeliest, highest = label, chances[window, output]
         explained, strongest = False, 0.0
-        for token in range(ranges[window, 0], ranges[window, 1]):
+        for token in range(ranges[window, 0], ranges[window, 1] if swears else 0):
             label = label_of_class[table[token, CLASS]]
-            if swears[window] if label == swearing else flagged[window] and label != _NO_LABEL:
+            if label == _SWEARING or (flagged[window] and label != _NO_LABEL):
                 marks[token] = label
-                explained |= label != swearing
+                explained |= label != _SWEARING
             if table[token, CLASS] in (WORD, EMOJI) or table[token, CLASS] >= _SHAPES:
                 strongest = max(strongest, evidence[token])
             else:
@@ -110,7 +108,7 @@ def _mark(
         if flagged[window] and not explained:
             for token in range(ranges[window, 0], ranges[window, 1]):
                 if evidence[token] > _SHARE_OF_STRONGEST * strongest:
-                    marks[token] = likeliest[window]
+                    marks[token] = likeliest
     return marks
 
 

@@ -40,7 +40,7 @@ class TableScorer:
         return ScoredRows(scored, reported, sum(verdict["flagged"] for verdict in verdicts))
 
     def _verdicts(self, texts: list[str]) -> list[dict[str, Any]]:
-        verdicts = self._detector.score_many(texts).to_dicts()
+        verdicts = self._detector.score_many(texts, explain=True).to_dicts()
         if self._flat:
             for verdict in verdicts:
                 last = {"spans": verdict.pop("spans"), "model": verdict.pop("model")}

@@ -1,18 +1,28 @@
 """What the detector says of a message, and of a batch of them."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, repeat
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
 from tamiz.compiled import Bools, Doubles
-from tamiz.detect.pipeline import Pipeline
-from tamiz.detect.spans import SWEARING_FROM, Span, find_spans
-from tamiz.text.windows import SWEARING
+from tamiz.detect.bundle import Manifest
+from tamiz.detect.spans import Span
 
 __all__ = ["Span", "Verdict", "Verdicts"]
+
+# A message's probabilities (the score, the labels, the topics) and its spans.
+Details = tuple[list[float], Sequence[Span]]
+
+
+class Source(NamedTuple):
+    """The model behind a batch of verdicts."""
+
+    model: str
+    checksum: str
+    manifest: Manifest
+    explain: Callable[[Sequence[str]], list[Details]]
 
 
 class Verdict:
@@ -27,23 +37,23 @@ class Verdict:
 
     @property
     def labels(self) -> dict[str, float]:
-        return self._batch.named(self._batch.probabilities[self._row].tolist())[0]
+        return dict(self.to_dict()["labels"])
 
     @property
     def topics(self) -> dict[str, float]:
-        return self._batch.named(self._batch.probabilities[self._row].tolist())[1]
+        return dict(self.to_dict()["topics"])
 
     @property
     def spans(self) -> list[Span]:
-        return list(self._batch.spans.get(self._row, ()))
+        return list(self._batch.details(self._row)[1])
 
     @property
     def model(self) -> str:
-        return self._batch.model
+        return self._batch.source.model
 
     def to_dict(self) -> dict[str, Any]:
         """The verdict as its JSON has it."""
-        return self._batch.as_dict(self._row, self._batch.probabilities[self._row].tolist())
+        return self._batch.to_dicts([self._row])[0]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Verdict) and self.to_dict() == other.to_dict()
@@ -53,62 +63,46 @@ class Verdict:
 
 
 class Verdicts(Sequence[Verdict]):
-    """A batch's verdicts, held as one array. Spans are found when the first is asked for."""
+    """A batch's verdicts, held as one array of scores. The rest is worked out on demand."""
 
-    def __init__(self, pipeline: Pipeline, texts: Sequence[str], probabilities: Doubles) -> None:
-        self._pipeline, self._texts = pipeline, texts
-        self._manifest = pipeline.manifest
-        self.model, self.checksum = pipeline.model, pipeline.checksum
-        self.threshold = self._manifest.threshold
-        self.probabilities = probabilities  # a row a message: the score, the labels, the topics
-
-    @property
-    def scores(self) -> Doubles:
-        return self.probabilities[:, 0]
+    def __init__(
+        self,
+        source: Source,
+        texts: Sequence[str],
+        scores: Doubles,
+        details: dict[int, Details] | None = None,
+    ) -> None:
+        self.source, self.scores, self.threshold = source, scores, source.manifest.threshold
+        self._texts, self._details = texts, details or {}
 
     @property
     def flagged(self) -> Bools:
         return self.scores >= self.threshold
 
-    @cached_property
-    def spans(self) -> dict[int, list[Span]]:
-        """By position, for the messages that are flagged or swear."""
-        wanted = self.flagged
-        if SWEARING in (outputs := self._manifest.outputs):
-            wanted |= self.probabilities[:, outputs.index(SWEARING)] >= SWEARING_FROM
-        rows = np.flatnonzero(wanted).tolist()
-        texts = [self._texts[row] for row in rows]
-        found = find_spans(self._pipeline, texts, self.threshold) if rows else []
-        return dict(zip(rows, found, strict=True))
+    def details(self, row: int) -> Details:
+        """Worked out together for all the flagged messages, or for all the others."""
+        if row not in self._details:
+            flagged = self.flagged
+            rows = np.flatnonzero(flagged == flagged[row]).tolist()
+            explained = self.source.explain([self._texts[alike] for alike in rows])
+            self._details.update(zip(rows, explained, strict=True))
+        return self._details[row]
 
-    def take(self, rows: Sequence[int]) -> "Verdicts":
-        texts = [self._texts[row] for row in rows]
-        return Verdicts(self._pipeline, texts, self.probabilities[list(rows)])
-
-    def to_dicts(self) -> list[dict[str, Any]]:
-        return list(map(self.as_dict, count(), self.probabilities.tolist()))
-
-    def named(self, probabilities: list[float]) -> tuple[dict[str, float], dict[str, float]]:
-        """One row's labels and topics."""
-        labels, topics = self._manifest.labels, self._manifest.topics
-        return (
-            dict(zip(labels, probabilities[1:], strict=False)),
-            dict(zip(topics, probabilities[1 + len(labels) :], strict=True)) if topics else {},
-        )
-
-    def as_dict(self, row: int, probabilities: list[float]) -> dict[str, Any]:
-        labels, topics = self.named(probabilities)
-        return {
-            "flagged": probabilities[0] >= self.threshold,
-            "score": probabilities[0],
-            "labels": labels,
-            "topics": topics,
-            "spans": [
-                {"start": start, "end": end, "label": label}
-                for start, end, label in self.spans.get(row, ())
-            ],
-            "model": self.model,
-        }
+    def to_dicts(self, rows: Iterable[int] | None = None) -> list[dict[str, Any]]:
+        """Each verdict, or those at these positions, as its JSON has it."""
+        model, _, manifest, _ = self.source
+        labels, topics, first_topic = manifest.labels, manifest.topics, 1 + len(manifest.labels)
+        return [
+            {
+                "flagged": chances[0] >= self.threshold,
+                "score": chances[0],
+                "labels": dict(zip(labels, chances[1:first_topic], strict=True)),
+                "topics": dict(zip(topics, chances[first_topic:], strict=True)) if topics else {},
+                "spans": [{"start": start, "end": end, "label": why} for start, end, why in spans],
+                "model": model,
+            }
+            for chances, spans in map(self.details, range(len(self)) if rows is None else rows)
+        ]
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -121,7 +115,6 @@ class Verdicts(Sequence[Verdict]):
     @overload
     def __getitem__(self, index: slice) -> "Verdicts": ...
     def __getitem__(self, index: int | slice) -> "Verdict | Verdicts":
-        rows = range(len(self))[index]
-        if isinstance(rows, range):
-            return self.take(rows)
-        return Verdict(self, rows, self.probabilities.item(rows, 0))
+        if isinstance(index, slice):
+            return Verdicts(self.source, self._texts[index], self.scores[index])
+        return Verdict(self, range(len(self))[index], self.scores.item(index))

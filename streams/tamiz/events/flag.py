@@ -22,10 +22,10 @@ def decide(messages: Sequence[Message], verdicts: Verdicts, scored_at: datetime)
     """The flags that these verdicts call for. Each message must have its `revision`."""
     rows = np.flatnonzero(verdicts.flagged).tolist()
     flags, when = [], iso_time(scored_at)
-    for row, verdict in zip(rows, verdicts.take(rows).to_dicts(), strict=True):
+    for row, verdict in zip(rows, verdicts.to_dicts(rows), strict=True):
         message = tidied(messages[row])
         del verdict["topics"], verdict["spans"][MOST_SPANS:]
-        event = event_id(message, verdicts.checksum)
+        event = event_id(message, verdicts.source.checksum)
         flags.append({"schema": SCHEMA, "event_id": event, **message, **verdict, "scored_at": when})
     return flags
 

@@ -11,6 +11,7 @@ from tamiz.features.rows import Rows, check_hashing
 from tamiz.text.hashing import mix, slot
 from tamiz.text.tokens import CHARGED, CLASS, END, FLAGS, HASH, START, Tokens
 
+_SPACE = ord(" ")
 _NEIGHBOURLY = 5  # extra entries for a charged word
 
 
@@ -70,18 +71,21 @@ def _char_ngrams(
     values = np.empty(len(windows), np.float32)
     count = 0
     for window in range(len(windows)):
+        first, past = windows[window, 0], windows[window, 1]
+        text = chars[table[first, START] : table[past - 1, END] + 1] if past > first else chars[:0]
         for size in sizes:
             mask = (1 << 8 * size) - 1
-            for token in range(windows[window, 0], windows[window, 1]):
-                recent = 0  # the last `size` characters, a byte each
-                start = table[token, START] - 1
-                for at in range(start, table[token, END] + 1):
-                    char = chars[at]
-                    byte = char if char < 256 else 128 + char % 127
-                    recent = (recent << 8 | byte) & mask
-                    indices[count] = slot(mix(0, recent), bits)
-                    tokens[count] = token
-                    count += at - start + 1 >= size
+            # `recent` holds the last characters, a byte each. The loop is written to have no
+            # branch: it always writes an entry, and keeps it if the n-gram is whole.
+            recent, length, token = _SPACE, 1, first
+            for char in text:
+                recent = (recent << 8 | (char if char < 256 else 128 | char & 127)) & mask
+                length += 1
+                indices[np.uint32(count)] = slot(mix(0, recent), bits)
+                tokens[np.uint32(count)] = token
+                count += length >= size
+                token += char == _SPACE
+                length = 1 if char == _SPACE else length
         indptr[window + 1] = count
         values[window] = (count - indptr[window] + damping) ** -0.5
     return indptr, indices[:count], tokens[:count], values

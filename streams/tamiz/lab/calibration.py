@@ -1,6 +1,7 @@
 """Turning logits into probabilities for a stated prevalence, and choosing a threshold."""
 
 import numpy as np
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 
@@ -59,3 +60,15 @@ def best_threshold(
     f_scores = precision * recall / np.maximum(recall_weight**2 * precision + recall, 1e-12)
     best = int(np.argmax(f_scores[:-1]))
     return round(float(thresholds[max(best - 1, 0) : best + 1].mean()), 7)
+
+
+def best_f1_threshold(truth: Doubles, scores: Doubles) -> float:
+    """The threshold with the best expected F1, for messages like these.
+
+    The observed F1 of a small slice peaks wherever a few rows happen to fall, so the labels are
+    first replaced by a logistic curve fitted to them.
+    """
+    logits = logit(np.clip(scores, 1e-6, 1 - 1e-6))[:, np.newaxis]
+    chance = LogisticRegression().fit(logits, truth).predict_proba(logits)[:, 1]
+    both_ways = np.repeat([1.0, 0.0], len(scores))
+    return best_threshold(both_ways, np.tile(scores, 2), np.hstack([chance, 1 - chance]))

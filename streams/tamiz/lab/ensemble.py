@@ -1,7 +1,8 @@
 """Fitting the LR/DT ensemble with scikit-learn, and exporting it as a bundle's steps."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,77 +38,80 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Each list has an estimator for each output, `score` first."""
+    """The estimators for some outputs: each list has one for each."""
 
+    name: str
     regressions: dict[str, list[LogisticRegression]]  # by feature group
-    blends: list[LogisticRegression]
-    trees: list[DecisionTreeRegressor]
-    dense_groups: list[str]  # what the trees read beside the logits
+    blends: list[LogisticRegression]  # read the output's logits, then the earlier ensemble's
+    trees: list[DecisionTreeRegressor]  # read the blends, the logits, the same, the dense groups
+    dense_groups: list[str]
+    earlier: "Ensemble | None"
+    blended: Doubles  # out of fold, for the training rows
 
     def export(self) -> tuple[list[Step], Arrays]:
-        logits = [f"{group}_lr" for group in self.regressions]
+        """The last step gives the outputs."""
         steps, arrays = [], {}
-        for name, (group, models) in zip(logits, self.regressions.items(), strict=True):
-            steps.append(Step(name, "linear", [group]))
-            arrays[f"{name}.weights"] = np.vstack([m.coef_ for m in models]).T.astype(np.float16)
-            arrays[f"{name}.bias"] = np.hstack([m.intercept_ for m in models])
+        for group, models in self.regressions.items():
+            steps.append(step := Step(f"{self.name}_{group}", "linear", [group]))
+            arrays[f"{step.name}.weights"] = np.vstack([m.coef_ for m in models]).T.astype("f2")
+            arrays[f"{step.name}.bias"] = np.hstack([m.intercept_ for m in models])
 
-        steps.append(Step("blend", "linear", logits))
-        outputs = len(self.blends)
-        weights = np.zeros((len(logits) * outputs, outputs), np.float32)
-        for output, blend in enumerate(self.blends):
-            weights[blend_columns(output, outputs, len(logits)), output] = blend.coef_[0]
-        arrays["blend.weights"] = weights
-        arrays["blend.bias"] = np.hstack([blend.intercept_ for blend in self.blends])
+        logits = [step.name for step in steps]
+        logits += [f"{self.earlier.name}_blend"] if self.earlier else []
+        steps.append(blend := Step(f"{self.name}_blend", "linear", logits))
+        outputs, groups = len(self.blends), len(self.regressions)
+        width = groups * outputs + (len(self.earlier.blends) if self.earlier else 0)
+        weights = arrays[f"{blend.name}.weights"] = np.zeros((width, outputs), np.float32)
+        for output, model in enumerate(self.blends):
+            weights[blend_columns(output, outputs, groups, width), output] = model.coef_[0]
+        arrays[f"{blend.name}.bias"] = np.hstack([model.intercept_ for model in self.blends])
 
-        steps.append(Step("tree", "trees", ["blend", *logits, *self.dense_groups]))
-        return steps, arrays | {f"tree.{k}": v for k, v in _export_trees(self.trees).items()}
+        steps.append(Step(self.name, "trees", [blend.name, *logits, *self.dense_groups]))
+        return steps, arrays | {f"{self.name}.{k}": v for k, v in _export_trees(self.trees).items()}
 
 
-def blend_columns(output: int, outputs: int, groups: int) -> list[int]:
-    """An output blends each group's logit for itself and for `score`, which has far more rows."""
-    return [group * outputs + column for group in range(groups) for column in sorted({0, output})]
+def blend_columns(output: int, outputs: int, groups: int, width: int) -> list[int]:
+    return [*range(output, groups * outputs, outputs), *range(groups * outputs, width)]
 
 
 def fit_ensemble(
+    name: str,
     features: Mapping[str, Matrix],
-    truth: Doubles,
-    weights: Doubles,
-    enriched: Bools,
+    targets: Sequence[Target],
     folds: Longs,
     recipe: Recipe,
-    report: Callable[[float], None],
+    earlier: Ensemble | None,
+    on_regression: Callable[[], None],
 ) -> Ensemble:
-    """The blend and the trees learn from out-of-fold logits. `report` gets the share done."""
-    outputs = truth.shape[1]
-    targets = [Target(truth[:, output], weights, enriched) for output in range(outputs)]
-    jobs = [(group, output) for group in features for output in range(outputs)]
+    """The blends and the trees learn from out-of-fold logits."""
+    jobs = list(product(features, targets))
     fitted = Parallel(n_jobs=-1, prefer="threads", return_as="generator")(
-        delayed(_cross_fit)(features[group], targets[output], folds, recipe.groups[group].c)
-        for group, output in jobs
+        delayed(_cross_fit)(features[group], target, folds, recipe.groups[group].c)
+        for group, target in jobs
     )
     regressions: dict[str, list[LogisticRegression]] = {group: [] for group in features}
-    logits = np.empty((len(truth), len(jobs)))
-    for column, ((group, _), (model, out_of_fold)) in enumerate(zip(jobs, fitted, strict=True)):
+    columns = []
+    for (group, _), (model, out_of_fold) in zip(jobs, fitted, strict=True):
         regressions[group].append(model)
-        logits[:, column] = out_of_fold
-        report((column + 1) / len(jobs))
+        columns.append(out_of_fold)
+        on_regression()
+    logits = np.column_stack(columns + ([earlier.blended] if earlier else []))
 
-    blends, blended, offsets = [], np.empty_like(truth), []
-    for output in range(outputs):
-        inputs = logits[:, blend_columns(output, outputs, len(features))]
-        blend, offset = fit_regression(inputs, targets[output], _BLEND_C)
+    blends, blended, offsets = [], np.empty((len(folds), len(targets))), []
+    for output, target in enumerate(targets):
+        inputs = logits[:, blend_columns(output, len(targets), len(features), logits.shape[1])]
+        blend, offset = fit_regression(inputs, target, _BLEND_C)
         blended[:, output] = blend.decision_function(inputs)
         blends.append(blend)
-        offsets.append(offset * enriched)
+        offsets.append(offset * target.enriched)
 
     dense = [group for group, matrix in features.items() if not scipy.sparse.issparse(matrix)]
     inputs = np.hstack([blended, logits, *(features[group] for group in dense)], dtype=np.float32)
     trees = Parallel(n_jobs=-1, prefer="threads")(
-        delayed(_fit_tree)(inputs, blended[:, output] + offsets[output], targets[output], recipe.tree)
-        for output in range(outputs)
+        delayed(_fit_tree)(inputs, blended[:, output] + offsets[output], target, recipe.tree)
+        for output, target in enumerate(targets)
     )
-    return Ensemble(regressions, blends, trees, dense)
+    return Ensemble(name, regressions, blends, trees, dense, earlier, blended)
 
 
 def fit_regression(matrix: Matrix, target: Target, c: float) -> tuple[LogisticRegression, float]:

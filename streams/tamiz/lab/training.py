@@ -27,12 +27,13 @@ from tamiz.text.tokens import CLASS
 from tamiz.text.windows import WindowCutter
 
 FEWEST_ROWS = 50  # of each class, for an output to be learned
+_LABEL_STEP = "labels"
 
 
 @dataclass(frozen=True)
 class Trained:
     bundle: Bundle
-    ensemble: Ensemble
+    ensembles: list[Ensemble]
     rows: Counter[str]  # trained on, by source
 
 
@@ -63,17 +64,24 @@ def train(
         dataset.truth[dataset.of_sources(clean) & _is_rude(dataset.texts, normaliser)] = UNJUDGED
     enriched = rows.of_sources(source for source, s in recipe.corpora.items() if s.enriched)
     features, bounds = featurise(rows.texts, normaliser, recipe)
-    score = Target(rows.truth[:, 0], rows.weights, enriched)
-    chosen = _telling_windows(features, bounds, score, recipe)
+    targets = [Target(truth, rows.weights, enriched) for truth in rows.truth.T]
+    chosen = _telling_windows(features, bounds, targets[0], recipe)
     features = {group: matrix[chosen] for group, matrix in features.items()}
-    report(0.1)
 
     folds = np.array([bucket(text, recipe.folds, "fold") for text in rows.texts])
-    ensemble = fit_ensemble(
-        features, rows.truth, rows.weights, enriched, folds, recipe, lambda done: report(0.1 + 0.9 * done)
-    )
-    heads, weights = ensemble.export()
+    shares = iter(np.linspace(0, 1, len(targets) * len(features) + 1)[1:].tolist())
     steps = [Step(group, g.kind, options=g.options) for group, g in recipe.groups.items()]
+    weights = {"calibration": np.zeros((3, len(outputs)))}
+    ensembles: list[Ensemble] = []
+    # The labels read the score, which has far more rows to learn from.
+    for part, wanted in ((SCORE, targets[:1]), (_LABEL_STEP, targets[1:])):
+        if wanted:
+            earlier = ensembles[0] if ensembles else None
+            ensemble = fit_ensemble(
+                part, features, wanted, folds, recipe, earlier, lambda: report(next(shares))
+            )
+            heads, arrays = ensemble.export()
+            steps, weights, ensembles = steps + heads, weights | arrays, [*ensembles, ensemble]
     manifest = Manifest(
         name=name,
         labels=outputs[1:],
@@ -82,11 +90,12 @@ def train(
         prevalence=recipe.prevalence,
         window=recipe.window,
         classes=dict(normaliser.classes),
-        steps=steps + heads,
+        steps=steps,
+        score_step=SCORE,
+        label_step=_LABEL_STEP if outputs[1:] else None,
     )
-    bundle = Bundle(manifest, normaliser.arrays(), weights | {"calibration": np.empty(0)})
-    bundle = _calibrated(bundle, validation, recipe)
-    return Trained(bundle, ensemble, Counter(rows.sources))
+    bundle = _calibrated(Bundle(manifest, normaliser.arrays(), weights), validation, recipe)
+    return Trained(bundle, ensembles, Counter(rows.sources))
 
 
 def featurise(
@@ -157,7 +166,7 @@ def _telling_windows(
 def _calibrated(bundle: Bundle, validation: Dataset, recipe: Recipe) -> Bundle:
     pipeline = Pipeline(bundle)
     logits, rivals, counts = [], [], []
-    for run in map(pipeline.run, chunks(validation.texts)):
+    for run in (pipeline.run(chunk, labels=True) for chunk in chunks(validation.texts)):
         logits.append(run.logits)
         rivals.append(run.windows.rivals)
         counts.append(np.diff(run.windows.bounds))

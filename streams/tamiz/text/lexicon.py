@@ -8,6 +8,7 @@ import numpy as np
 
 from tamiz.compiled import Codes, Ints, Longs, kernel
 from tamiz.text.hashing import mix, slot
+from tamiz.text.tokens import CHARGED, FITS_PHRASE, KNOWN, STARTS_PHRASE
 
 ALPHABET = "abcdefghijklmnopqrstuvwxyzñç·"
 
@@ -23,10 +24,10 @@ PLAIN_LETTER[list(b"0134578@$!|")] = list(b"oieastbasii")
 KEY, KEY_ENTRY = range(2)
 # Columns of `Lexicon.nodes`. A node's children are consecutive, in the order of the alphabet.
 EDGES, FIRST_CHILD, NODE_ENTRY, TRAITS_BELOW = range(4)
-# Columns of `Lexicon.entries`.
-ENTRY_CLASS, TRAITS, SPELLING_START, SPELLING_END = range(4)
+# Columns of `Lexicon.entries`. Slang for several words has a row for each, linked by GOES_ON.
+ENTRY_CLASS, TOKEN_FLAGS, TRAITS, SPELLING_START, SPELLING_END = range(5)
 # Bits of TRAITS. FIRST_LANGUAGE and those above say in which languages a joined word may hold it.
-SOUGHT, ABBREVIATION, OFTEN_MASKED, STARTS_PHRASE, OFFENSIVE, FIRST_LANGUAGE = 1, 2, 4, 8, 16, 32
+SOUGHT, ABBREVIATION, OFTEN_MASKED, OFFENSIVE, GOES_ON, FIRST_LANGUAGE = 1, 2, 4, 8, 16, 32
 
 _SPACE = ord(" ")
 
@@ -53,23 +54,29 @@ class Lexicon(NamedTuple):
         beginnings = {
             form[:cut] for form in entries for cut, char in enumerate(form) if char == " "
         }
-        forms = sorted(beginnings.union(entries))
-        rows, spellings, growth = [], list[int](), 3
-        for form in forms:
-            entry, start = entries.get(form, Entry()), len(spellings)
-            if " " not in form:
-                spellings.extend(map(ord, entry.rewrite or form))
-            traits = entry.traits | (STARTS_PHRASE if form in beginnings else 0)
-            rows.append((entry.word_class, traits, start, len(spellings)))
-            growth = max(growth, (len(spellings) - start) // len(form) + 2)
-        table = np.array(rows, np.int32).reshape(-1, 4)
-        codes = np.array([ord(char) for form in forms for char in form + " \0"], np.uint32)
-        index = _index(codes, (2 * len(forms) + 1).bit_length())
-        return cls(index, _trie(forms, table), table, np.array(spellings, np.uint32), growth)
+        later_words = {word for form in entries for word in form.split()[1:]}
+        row_of: dict[str, int] = {}
+        rows, spellings, growth = list[tuple[int, ...]](), list[int](), 3
+        for form in sorted(beginnings.union(entries)):
+            row_of[form] = len(rows)
+            entry = entries.get(form, Entry())
+            parts = entry.rewrite.split() if entry.rewrite else [form]
+            for left, part in zip(range(len(parts), 0, -1), parts, strict=True):
+                meant, start = entries.get(part, Entry()), len(spellings)
+                flags = KNOWN | CHARGED * bool(meant.word_class and meant.traits & SOUGHT)
+                flags |= STARTS_PHRASE * (part in beginnings) | FITS_PHRASE * (part in later_words)
+                spellings.extend([] if " " in part else map(ord, part))
+                traits = entry.traits | GOES_ON * (left > 1)
+                rows.append((meant.word_class, flags, traits, start, len(spellings)))
+            growth = max(growth, len(entry.rewrite or form) // len(form) + 2)
+        table = np.array(rows, np.int32).reshape(-1, 5)
+        codes = np.array([ord(char) for form in row_of for char in form + " \0"], np.uint32)
+        index = _index(codes, np.array([*row_of.values()], np.int32))
+        return cls(index, _trie(row_of, table), table, np.array(spellings, np.uint32), growth)
 
 
-def _trie(forms: list[str], entries: Ints) -> Ints:
-    words = {form: number for number, form in enumerate(forms) if " " not in form}
+def _trie(row_of: Mapping[str, int], entries: Ints) -> Ints:
+    words = {form: number for form, number in row_of.items() if " " not in form}
     next_letters: dict[str, set[str]] = {}
     below: dict[str, int] = {}
     for word, number in words.items():
@@ -87,10 +94,11 @@ def _trie(forms: list[str], entries: Ints) -> Ints:
 
 
 @kernel
-def _index(codes: Codes, bits: int) -> Longs:
+def _index(codes: Codes, entries: Ints) -> Longs:
     """`codes` has a space after each word and a zero after each form."""
+    bits = int(np.log2(2 * len(entries) + 1)) + 1
     index = np.full((1 << bits, 2), -1, np.int64)
-    entry = key = word = 0
+    form = key = word = 0
     for code in codes:
         if code == _SPACE:
             key, word = mix(key, word) if key else word, 0
@@ -100,6 +108,6 @@ def _index(codes: Codes, bits: int) -> Longs:
             row = slot(key, bits)
             while index[row, KEY_ENTRY] >= 0:
                 row = (row + 1) % len(index)
-            index[row, KEY], index[row, KEY_ENTRY] = key, entry
-            entry, key = entry + 1, 0
+            index[row, KEY], index[row, KEY_ENTRY] = key, entries[form]
+            form, key = form + 1, 0
     return index

@@ -4,9 +4,9 @@ import numpy as np
 
 from tamiz.compiled import Ints, Longs, helper, kernel
 from tamiz.text.hashing import mix, slot
-from tamiz.text.lexicon import ENTRY_CLASS, KEY, KEY_ENTRY, SOUGHT, STARTS_PHRASE, TRAITS
+from tamiz.text.lexicon import ENTRY_CLASS, KEY, KEY_ENTRY, TOKEN_FLAGS
 from tamiz.text.splitting import ENTRY
-from tamiz.text.tokens import CHARGED, CLASS, CONTINUES_PHRASE, FLAGS, HASH
+from tamiz.text.tokens import CHARGED, CLASS, CONTINUES_PHRASE, FITS_PHRASE, FLAGS, HASH, STARTS_PHRASE
 
 
 @helper
@@ -27,25 +27,25 @@ def look_up(pieces: Longs, index: Longs) -> None:
 
 @kernel
 def classify(table: Longs, bounds: Ints, index: Longs, entries: Ints) -> None:
-    """Give each token the class of the longest word or phrase that covers it."""
+    """Where tokens make a phrase, give them all the class of the longest."""
     bits = round(np.log2(len(index)))
-    first = 0
-    for end in bounds[1:]:
-        while first < end:
-            key, found, last = table[first, HASH], -1, first
-            for token in range(first, end):
-                if token > first:
-                    key = mix(key, table[token, HASH])
+    for message in range(len(bounds) - 1):
+        end = bounds[message + 1]
+        for first in range(bounds[message], end - 1):
+            role = table[first, FLAGS] & (STARTS_PHRASE | CONTINUES_PHRASE)
+            if role | table[first + 1, FLAGS] & FITS_PHRASE != STARTS_PHRASE | FITS_PHRASE:
+                continue
+            key, found, last = table[first, HASH], -1, -1
+            for token in range(first + 1, end):
+                key = mix(key, table[token, HASH])
                 entry = _find(index, bits, key)
                 if entry < 0:
                     break
                 if entries[entry, ENTRY_CLASS]:
                     found, last = entry, token
-                if not entries[entry, TRAITS] & STARTS_PHRASE:
+                if not entries[entry, TOKEN_FLAGS] & STARTS_PHRASE:
                     break
-            if found >= 0:
-                charged = CHARGED if entries[found, TRAITS] & SOUGHT else 0
-                for token in range(first, last + 1):
-                    table[token, CLASS] = entries[found, ENTRY_CLASS]
-                    table[token, FLAGS] |= charged | (CONTINUES_PHRASE if token > first else 0)
-            first = last + 1
+            for token in range(first, last + 1):
+                flags = table[token, FLAGS] & ~CHARGED | entries[found, TOKEN_FLAGS] & CHARGED
+                table[token, FLAGS] = flags | (CONTINUES_PHRASE if token > first else 0)
+                table[token, CLASS] = entries[found, ENTRY_CLASS]

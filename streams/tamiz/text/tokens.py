@@ -18,6 +18,7 @@ ENDS_SENTENCE = 1
 CONTINUES_PHRASE = 2
 KNOWN = 4  # the lexicon has this word
 CHARGED = 8  # it is in a word or phrase that offends, or can
+STARTS_PHRASE, FITS_PHRASE = 16, 32  # some phrase has it as its first word; as a later one
 
 # Classes that come from a token's shape. The lexicons' classes are numbered after them.
 SHAPE_CLASSES = (

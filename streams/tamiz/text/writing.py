@@ -5,7 +5,7 @@ import numpy as np
 from tamiz.compiled import Codes, Ints, Longs, helper, kernel
 from tamiz.text.characters import CAPITAL, CODE_POINT, DIGIT
 from tamiz.text.hashing import mix
-from tamiz.text.lexicon import ABBREVIATION, PLAIN_LETTER, SPELLING_END, SPELLING_START, TRAITS
+from tamiz.text.lexicon import ABBREVIATION, ENTRY_CLASS, GOES_ON, TOKEN_FLAGS, PLAIN_LETTER, SPELLING_END, SPELLING_START, TRAITS
 from tamiz.text.splitting import ENTRY, FIRST, LINE_BREAK, PAST, SHAPE, STRIDE
 from tamiz.text.tokens import (
     CLASS,
@@ -15,7 +15,6 @@ from tamiz.text.tokens import (
     EXCLAMATION,
     FLAGS,
     HASH,
-    KNOWN,
     LINK,
     LOUDNESS,
     MENTION,
@@ -62,18 +61,18 @@ def write(
     spellings: Codes,
     growth: int,
 ) -> tuple[Codes, Longs, Ints]:
-    """The fields of `Tokens`, each token still having the class of its shape."""
+    """The fields of `Tokens`, before phrases are looked for."""
     chars = np.empty(len(folded) * growth + 1, np.uint32)
     table = np.empty((len(chars) // 2, TOKEN_COLUMNS), np.int64)
     bounds = np.zeros(len(piece_bounds), np.int32)
     chars[0] = _SPACE
     size, count = 1, 0
 
-    def add_token(count: int, start: int, end: int, key: int, piece: int, flags: int) -> int:
+    def add_token(count: int, start: int, end: int, key: int, piece: int, word_class: int, flags: int) -> int:
         first, past = pieces[piece, FIRST], pieces[piece, PAST]
         chars[end] = _SPACE
         table[count, START], table[count, END], table[count, HASH] = start, end, key
-        table[count, CLASS], table[count, FLAGS] = pieces[piece, SHAPE], flags
+        table[count, CLASS], table[count, FLAGS] = word_class, flags
         # Up to the next visible character, so that trailing accents are inside.
         table[count, ORIGIN_START] = origins[first]
         table[count, ORIGIN_END] = max(origins[past], origins[past - 1] + 1)
@@ -84,15 +83,17 @@ def write(
         for piece in range(piece_bounds[message], piece_bounds[message + 1]):
             start, key, entry = size, 0, pieces[piece, ENTRY]
             if entry >= 0:
-                for at in range(entries[entry, SPELLING_START], entries[entry, SPELLING_END]):
-                    if spellings[at] == _SPACE:  # Slang may stand for several words.
-                        count = add_token(count, start, size, key, piece, KNOWN)
-                        start, key = size + 1, 0
-                    else:
-                        chars[size], key = spellings[at], mix(key, spellings[at])
+                while True:
+                    for at in range(entries[entry, SPELLING_START], entries[entry, SPELLING_END]):
+                        char = spellings[np.uint32(at)]
+                        chars[np.uint32(size)], key = char, mix(key, char)
+                        size += 1
+                    word_class, flags = entries[entry, ENTRY_CLASS], entries[entry, TOKEN_FLAGS]
+                    count = add_token(count, start, size, key, piece, word_class, flags)
                     size += 1
-                count = add_token(count, start, size, key, piece, KNOWN)
-                size += 1
+                    if not entries[entry, TRAITS] & GOES_ON:
+                        break
+                    start, key, entry = size, 0, entry + 1
                 continue
 
             first, past, shape = pieces[piece, FIRST], pieces[piece, PAST], pieces[piece, SHAPE]
@@ -113,7 +114,7 @@ def write(
             before = -1 if is_first else pieces[piece - 1, ENTRY]
             abbreviates = before >= 0 and entries[before, TRAITS] & ABBREVIATION != 0
             ends = shape in (EXCLAMATION, QUESTION) or (shape == STOP and not abbreviates)
-            count = add_token(count, start, size, key, piece, ENDS_SENTENCE if ends else 0)
+            count = add_token(count, start, size, key, piece, shape, ENDS_SENTENCE * ends)
             if shape >= EMOJI:
                 table[count - 1, LOUDNESS] = past - first
             size += 1
