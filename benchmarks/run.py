@@ -12,13 +12,13 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import peers
 import profanity_check
 from sklearn.metrics import f1_score, roc_auc_score
-from streaming import throughput
 
+import peers
+from streaming import throughput
 from tamiz import Detector
-from tamiz.lab.calibration import best_f1_threshold
+from tamiz.lab.calibration import best_threshold
 from tamiz.lab.corpora import read_corpus
 from tamiz.lab.examples import Example
 from tamiz.tables.writing import write_file
@@ -73,7 +73,7 @@ def quality(detector: Detector, corpus: Sequence[Example]) -> None:
         scorers[name] = lambda texts, model=model: model.predict_proba(texts)[:, 1]
     (slice_texts, slice_truth), (texts, truth) = split(corpus, "validation"), split(corpus, "test")
     for name, scorer in scorers.items():
-        threshold, scores = best_f1_threshold(slice_truth, scorer(slice_texts)), scorer(texts)
+        threshold, scores = best_threshold(slice_truth, scorer(slice_texts)), scorer(texts)
         f1, auc = f1_score(truth, scores >= threshold), roc_auc_score(truth, scores)
         print(f"quality, {name}: F1 {f1:.3f}, AUC {auc:.3f}")
 
@@ -95,7 +95,7 @@ def library(detector: Detector, corpus: Sequence[Example]) -> None:
         for name, unit in _AWKWARD.items():
             short, long = ((unit * size)[:size] for size in (5_000, 50_000))
             times = seconds(*(lambda t=t: detector.score(t).spans for t in (short, long)))
-            print(f"5,000 and 50,000 characters of {name}: {times[0] * 1e3:.2f}, {times[1] * 1e3:.2f} ms")
+            print(f"5k and 50k characters of {name}: {times[0] * 1e3:.2f}, {times[1] * 1e3:.2f} ms")
 
 
 def worker(detector: Detector, corpus: Sequence[Example]) -> None:

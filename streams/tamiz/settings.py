@@ -35,7 +35,9 @@ class Kafka(_Section):
         def flatten(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
             for key, value in table.items():
                 name = prefix + (key if key == "log_level" else key.replace("_", "."))
-                yield from flatten(value, name + ".") if isinstance(value, dict) else [(name, value)]
+                yield from (
+                    flatten(value, name + ".") if isinstance(value, dict) else [(name, value)]
+                )
 
         return dict(flatten(properties, "")) if isinstance(properties, dict) else properties
 

@@ -55,7 +55,9 @@ def check(
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     console.print(highlighted(text, verdict))
     flagged, threshold = verdict["flagged"], detector.manifest.threshold
-    console.print("FLAGGED" if flagged else "not flagged", style="red" if flagged else "green", end="")
+    console.print(
+        "FLAGGED" if flagged else "not flagged", style="red" if flagged else "green", end=""
+    )
     console.print(f"  score {verdict['score']:.3f}, threshold {threshold:.3f}, {verdict['model']}")
     by_chance = sorted(verdict["labels"].items(), key=lambda item: -item[1])
     if notable := [f"{name} {chance:.2f}" for name, chance in by_chance if chance >= threshold / 2]:

@@ -68,7 +68,9 @@ def capture(
 def worker(
     config: options.Config = None,
     bootstrap_servers: options.BootstrapServers = None,
-    model: Annotated[str | None, typer.Option(metavar="NAME_OR_PATH", help=options.MODEL_HELP)] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME_OR_PATH", help=options.MODEL_HELP)
+    ] = None,
 ) -> None:
     """Score the messages on Kafka and publish the flags."""
     stop = _as_service()

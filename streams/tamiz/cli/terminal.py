@@ -31,8 +31,10 @@ def highlighted(text: str, verdict: Mapping[str, Any]) -> "Text":
 
 
 @contextmanager
-def progress(description: str, wanted: bool = True) -> Iterator[Callable[[float | None, str], None]]:
-    """Yields a function that takes the share done, if known, and a note. Shows only on a terminal."""
+def progress(
+    description: str, wanted: bool = True
+) -> Iterator[Callable[[float | None, str], None]]:
+    """Yields a function that takes the share done, if known, and a note. Only on a terminal."""
     if not (wanted and sys.stderr.isatty()):
         yield lambda share, note: None
         return

@@ -31,7 +31,14 @@ def change_pipeline(mapping: FieldMapping) -> list[dict[str, Any]]:
         # Only on what an event never changes: a match on the document can spoil a resume token.
         {"$match": {"operationType": {"$in": [*WRITES, *ENDINGS]}}},
         {"$match": {"$expr": {"$or": [{"$ne": ["$operationType", "update"]}, is_edit]}}},
-        {"$project": {"operationType": 1, "clusterTime": 1, "documentKey._id": 1, "picked": picked}},
+        {
+            "$project": {
+                "operationType": 1,
+                "clusterTime": 1,
+                "documentKey._id": 1,
+                "picked": picked,
+            }
+        },
     ]
 
 

@@ -49,7 +49,7 @@ _CONSUMER_DEFAULTS = {
 
 
 class _LibraryLog(logging.LoggerAdapter[logging.Logger]):
-    """librdkafka's log, less its notes on properties that are meant for the other kind of client."""
+    """librdkafka's log, less its notes on properties meant for the other kind of client."""
 
     def log(self, level: int, msg: object, *args: object, **kwargs: Any) -> None:
         if "CONFWARN" not in args:
@@ -77,7 +77,9 @@ def _client(
 ) -> Client:
     for name in kafka.properties:
         if name in _SET_ELSEWHERE:
-            raise SettingsError(f"Remove {name} from [kafka.properties]; set {_SET_ELSEWHERE[name]}.")
+            raise SettingsError(
+                f"Remove {name} from [kafka.properties]; set {_SET_ELSEWHERE[name]}."
+            )
         if name.removeprefix("topic.") in _REFUSED:
             raise SettingsError(
                 f"Remove {name} from [kafka.properties]: tamiz sets it, so that nothing is lost."
@@ -88,7 +90,9 @@ def _client(
         "logger": _LibraryLog(logging.getLogger("tamiz.kafka")),
     }
     try:
-        return kind({"client.id": "tamiz", **defaults, **kafka.properties, **_FIXED, **fixed, **own})
+        return kind(
+            {"client.id": "tamiz", **defaults, **kafka.properties, **_FIXED, **fixed, **own}
+        )
     except KafkaException as error:
         raise SettingsError(f"Wrong [kafka] setting: {error.args[0].str()}.") from error
 

@@ -24,7 +24,7 @@ class KafkaSink:
         """Return once the broker has acknowledged every record, or raise."""
         failures = self._send(records, while_waiting)
         if failures and len(records) > 1 and all(e.code() in _TOO_LARGE for _, e in failures):
-            # A refusal for size fails the whole request. Reports lack headers, so match by the rest.
+            # A refusal for size fails the whole request. Reports have no headers to match by.
             refused = {identity for identity, _ in failures}
             again = [r for r in records if (r.topic, r.key, r.value) in refused]
             failures = [failure for r in again for failure in self._send([r], while_waiting)]

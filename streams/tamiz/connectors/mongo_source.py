@@ -60,7 +60,7 @@ class MongoSource:
         except (PyMongoError, ValueError, OSError):  # Not quoted: it may hold the password.
             raise SettingsError(
                 "mongo.uri cannot be used. It should read mongodb://USER:PASSWORD@HOST:PORT/, with "
-                "any @, : or / in the password percent-encoded, and name hosts and files that exist."
+                "any @, : or / in the password percent-encoded; its hosts and files must exist."
             ) from None
         self._stream: CollectionChangeStream[Document] | None = None
         self._save: Callable[[bytes], None]
@@ -150,7 +150,9 @@ class MongoSource:
         except ConnectionFailure:
             self._wait()
         except OperationFailure as error:
-            if error.code not in _PASSING and not error.has_error_label("ResumableChangeStreamError"):
+            if error.code not in _PASSING and not error.has_error_label(
+                "ResumableChangeStreamError"
+            ):
                 raise ServiceError(self._explain(error)) from None
             self._wait()
 

@@ -1,4 +1,4 @@
-"""The bundle format: a folder with a JSON manifest and arrays in safetensors. Nothing is pickled."""
+"""The bundle format: a folder with a JSON manifest and safetensors. Nothing is pickled."""
 
 import json
 from dataclasses import asdict, dataclass, field

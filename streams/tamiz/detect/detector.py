@@ -2,12 +2,12 @@
 
 import tomllib
 from collections.abc import Iterable, Sequence
+from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-import tamiz_models
 from tamiz.compiled import Doubles
 from tamiz.detect.bundle import MANIFEST_FILE, Bundle, damaged
 from tamiz.detect.pipeline import Pipeline, chunks
@@ -16,7 +16,7 @@ from tamiz.detect.verdicts import Details, Source, Verdict, Verdicts
 from tamiz.errors import BundleError, TextTooLongError
 from tamiz.text.limits import LONGEST_TEXT, too_long
 
-SHIPPED_MODELS = Path(tamiz_models.__file__).parent
+SHIPPED_MODELS = Path(str(files("tamiz_models")))
 
 
 def shipped_models() -> dict[str, str]:

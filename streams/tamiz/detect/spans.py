@@ -50,8 +50,8 @@ class SpanFinder:
         flagged = chances[:, 0] >= pipeline.manifest.threshold
         evidence = np.zeros(len(tokens.table))
         for name, gains in pipeline.evidence.items():
-            if isinstance(results[name], Rows):
-                _add_evidence(*results[name], gains, flagged, evidence)
+            if isinstance(rows := results[name], Rows):
+                _add_evidence(*rows, gains, flagged, evidence)
         labels = self._label_of_class, self._label_of_output
         marks = _mark(tokens.table, windows.ranges, flagged, chances, evidence, *labels)
         spans: dict[int, list[Span]] = {}
@@ -123,7 +123,9 @@ def _merge(table: Longs, bounds: Ints, marks: Longs) -> Longs:
             if marks[token] == _NO_LABEL:
                 continue
             start = table[token, ORIGIN_START]
-            if count == opened or (marks[token - 1] != marks[token] and start >= spans[count - 1, 2]):
+            if count == opened or (
+                marks[token - 1] != marks[token] and start >= spans[count - 1, 2]
+            ):
                 spans[count, 0], spans[count, 1], spans[count, 3] = message, start, marks[token]
                 count += 1
             spans[count - 1, 2] = table[token, ORIGIN_END]

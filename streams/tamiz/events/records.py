@@ -24,7 +24,11 @@ class UnreadableError(Exception):
 
 
 def dead_letter(
-    topic: str, key: bytes | None, original: bytes, error: UnreadableError, source: Mapping[str, str]
+    topic: str,
+    key: bytes | None,
+    original: bytes,
+    error: UnreadableError,
+    source: Mapping[str, str],
 ) -> Record:
     """`source` has the headers that say where the original is, should it have to stay there."""
     withheld = "too large" if len(original) > LARGEST_VALUE else None

@@ -15,7 +15,7 @@ _ROUNDS = 3
 def at_prevalence(offensive: Doubles, weights: Doubles, prevalence: float) -> Doubles:
     """The weights, rescaled so that offensive rows have that share and the mean weight is 1."""
     positive = offensive == 1
-    shares = np.where(
+    shares: Doubles = np.where(
         positive,
         prevalence * weights / weights[positive].sum(),
         (1 - prevalence) * weights / weights[~positive].sum(),
@@ -55,20 +55,17 @@ def fit_calibration(
 def best_threshold(
     truth: Doubles, scores: Doubles, weights: Doubles | None = None, recall_weight: float = 1
 ) -> float:
-    """The threshold with the best F-score, half-way down to the next score below it."""
-    precision, recall, thresholds = precision_recall_curve(truth, scores, sample_weight=weights)
+    """The threshold with the best expected F-score, for messages like these.
+
+    The observed F-score of a small slice peaks wherever a few rows happen to fall, so the labels
+    are first replaced by a logistic curve fitted to them.
+    """
+    logits = logit(np.clip(scores, 1e-6, 1 - 1e-6))[:, np.newaxis]
+    chance = LogisticRegression().fit(logits, truth, weights).predict_proba(logits)[:, 1]
+    each_way = np.hstack([chance, 1 - chance]) * (1 if weights is None else np.tile(weights, 2))
+    precision, recall, thresholds = precision_recall_curve(
+        np.repeat([1, 0], len(scores)), np.tile(scores, 2), sample_weight=each_way
+    )
     f_scores = precision * recall / np.maximum(recall_weight**2 * precision + recall, 1e-12)
     best = int(np.argmax(f_scores[:-1]))
     return round(float(thresholds[max(best - 1, 0) : best + 1].mean()), 7)
-
-
-def best_f1_threshold(truth: Doubles, scores: Doubles) -> float:
-    """The threshold with the best expected F1, for messages like these.
-
-    The observed F1 of a small slice peaks wherever a few rows happen to fall, so the labels are
-    first replaced by a logistic curve fitted to them.
-    """
-    logits = logit(np.clip(scores, 1e-6, 1 - 1e-6))[:, np.newaxis]
-    chance = LogisticRegression().fit(logits, truth).predict_proba(logits)[:, 1]
-    both_ways = np.repeat([1.0, 0.0], len(scores))
-    return best_threshold(both_ways, np.tile(scores, 2), np.hstack([chance, 1 - chance]))

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import tamiz_models
+from tamiz.detect.detector import SHIPPED_MODELS
 from tamiz.detect.spans import ABUSE
 from tamiz.errors import TrainingError, suggest
 from tamiz.lab.examples import Example, bucket, sliced
@@ -164,7 +164,7 @@ def _softcatala(folder: Path) -> Iterator[Example]:
 
 
 def _model_labelled(_: Path) -> Iterator[Example]:
-    for path in sorted((Path(tamiz_models.__file__).parent / "rows").glob("*.tsv")):
+    for path in sorted((SHIPPED_MODELS / "rows").glob("*.tsv")):
         for row in _rows(path, delimiter="\t", quoting=csv.QUOTE_NONE):
             truth = {label: label in row["labels"].split() for label in LABELS}
             yield sliced(row["text"], {"score": any(truth[label] for label in ABUSE), **truth})

@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import Detector
 from tamiz.errors import FileError
-from tamiz.lab.calibration import best_f1_threshold
+from tamiz.lab.calibration import best_threshold
 from tamiz.lab.examples import Example
 
 
@@ -58,7 +58,7 @@ def evaluate_corpus(detector: Detector, corpus: Sequence[Example]) -> list[Evalu
     if not test:
         raise FileError("This corpus has no test split. Name another, or give a labelled file.")
     truth, scores = _scored(detector, [e for e in corpus if e.split == "validation"])
-    tuned = [best_f1_threshold(truth, scores)] if len(set(truth)) == 2 else []
+    tuned = [best_threshold(truth, scores)] if len(set(truth)) == 2 else []
     return [evaluate(detector, test, threshold) for threshold in (None, *tuned)]
 
 

@@ -34,7 +34,9 @@ def read_labelled(
         raise FileError(f"{file.name} has no rows.")
     columns = dict.fromkeys([*table.columns, *(name for row in rows[:50] for name in row.cells)])
     columns.pop(table.text_column, None)
-    column = Wanted("label", frozenset(_LABEL_COLUMNS.split()), label_column).pick(columns, file.name)
+    column = Wanted("label", frozenset(_LABEL_COLUMNS.split()), label_column).pick(
+        columns, file.name
+    )
 
     labels = [_label(row.cells.get(column)) for row in rows]
     meaning = _MEANING
@@ -42,7 +44,9 @@ def read_labelled(
         meaning = dict.fromkeys(filter(None, labels), False)
         for given in offensive:
             if _label(given) not in meaning:
-                raise FileError(f"No row has the label {given!r}. {suggest(_label(given), meaning)}")
+                raise FileError(
+                    f"No row has the label {given!r}. {suggest(_label(given), meaning)}"
+                )
             meaning[_label(given)] = True
     elif unknown := Counter(label for label in labels if label and label not in meaning):
         listed = ", ".join(repr(label[:30]) for label, _ in unknown.most_common(10))

@@ -1,22 +1,20 @@
 """What spaCy knows of a language: lemmas, stop words and abbreviations."""
 
 from functools import cache
+from typing import Any
 
 from spacy.util import get_lang_class, load_language_data, registry
 
 
 @cache
-def _lemma_of(language: str) -> dict[str, str | list[str]]:
-    table: dict[str, str | list[str]] = load_language_data(
-        registry.lookups.get(language)["lemma_lookup"]
-    )
-    return table
+def _table(language: str, name: str) -> dict[str, Any]:
+    return dict(load_language_data(registry.lookups.get(language)[name]))
 
 
 @cache
 def forms_by_lemma(language: str) -> dict[str, list[str]]:
     forms: dict[str, list[str]] = {}
-    for form, lemmas in _lemma_of(language).items():
+    for form, lemmas in _table(language, "lemma_lookup").items():
         for lemma in [lemmas] if isinstance(lemmas, str) else lemmas:
             forms.setdefault(lemma, []).append(form)
     return forms
@@ -24,8 +22,10 @@ def forms_by_lemma(language: str) -> dict[str, list[str]]:
 
 def dictionary(language: str) -> set[str]:
     """Every word that the lemma tables have."""
-    by_part_of_speech = load_language_data(registry.lookups.get(language)["lemma_index"])
-    return set(_lemma_of(language)).union(forms_by_lemma(language), *by_part_of_speech.values())
+    by_part_of_speech = _table(language, "lemma_index")
+    return set(_table(language, "lemma_lookup")).union(
+        forms_by_lemma(language), *by_part_of_speech.values()
+    )
 
 
 def stop_words(language: str) -> set[str]:

@@ -2,13 +2,13 @@
 
 import tomllib
 from collections.abc import Iterable, Iterator, Set
+from importlib import resources
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import tamiz_lexicons
 from tamiz.errors import TrainingError, suggest
 from tamiz.lab import language_data
 from tamiz.lab.lexicon_files import LanguageFiles, languages
@@ -26,7 +26,7 @@ from tamiz.text.lexicon import (
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import FLAGS, KNOWN, SHAPE_CLASSES
 
-SHIPPED_LEXICONS = Path(tamiz_lexicons.__file__).parent
+SHIPPED_LEXICONS = Path(str(resources.files("tamiz_lexicons")))
 _BATCH = 2_000
 _LETTERS = frozenset(ALPHABET + " ")
 

@@ -156,11 +156,11 @@ def _telling_windows(
     counts = np.diff(bounds)
     spread = score._replace(weights=score.weights / counts)
     target = Target._make(np.repeat(column, counts) for column in spread)
-    logits = sum(
+    logits = [
         fit_regression(matrix, target, recipe.groups[group].c)[0].decision_function(matrix)
         for group, matrix in features.items()
-    )
-    return highest_rows(logits, counts)
+    ]
+    return highest_rows(np.sum(logits, axis=0), counts)
 
 
 def _calibrated(bundle: Bundle, validation: Dataset, recipe: Recipe) -> Bundle:

@@ -86,7 +86,9 @@ class _Demo:
         self._start("worker", "Reading ", {"WORKER__MODEL": model})
 
         # Never a member of the worker's group: it only reads that group's offsets, and the flags.
-        self._reader = stack.enter_context(closing(clients.consumer(self._kafka, Worker().group_id)))
+        self._reader = stack.enter_context(
+            closing(clients.consumer(self._kafka, Worker().group_id))
+        )
         self._reader.assign(_partitions(_TOPICS.flags))
         self._wait_until_ready()
         say(f"Playing a sample chat. These flags arrive on {_TOPICS.flags}; Ctrl-C stops.\n")
@@ -129,7 +131,9 @@ class _Demo:
         settings = settings | {"KAFKA__BOOTSTRAP_SERVERS": str(self._kafka.bootstrap_servers)}
         environment |= {f"TAMIZ_{key}": value for key, value in settings.items()}
         command, log = [sys.executable, "-m", "tamiz", service], self._folder / f"{service}.log"
-        self._services[says_when_ready] = self._stack.enter_context(child(command, log, environment))
+        self._services[says_when_ready] = self._stack.enter_context(
+            child(command, log, environment)
+        )
 
     def _wait_until_ready(self) -> None:
         for _ in self._watching(_READY_S):

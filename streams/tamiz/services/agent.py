@@ -12,6 +12,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 import faust
+from faust.app.base import BootStrategy
 from mode import ServiceT
 
 from tamiz.errors import ServiceError
@@ -23,12 +24,11 @@ BATCH_TIMEOUT_S = 120.0  # The first batch on a machine includes compiling.
 _STOP_S = 5
 
 
-class _AgentsOnly(faust.App.BootStrategy):  # type: ignore[misc, name-defined]
+class _AgentsOnly(BootStrategy):
     enable_kafka = False
 
     def server(self) -> Iterable[ServiceT]:
-        agents: Iterable[ServiceT] = self.agents()
-        return agents
+        return self.agents()
 
 
 class _App(faust.App):

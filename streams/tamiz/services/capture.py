@@ -51,7 +51,9 @@ def _records(
         except UnreadableError as error:
             short_id = document_id[:LONGEST_FIELD]
             source = {"tamiz.collection": collection, "tamiz.document": short_id}
-            records.append(dead_letter(topics.dead, short_id.encode(), to_json(picked), error, source))
+            records.append(
+                dead_letter(topics.dead, short_id.encode(), to_json(picked), error, source)
+            )
             tally.counts["dead-lettered"] += 1
             continue
         if isinstance(message, Skip):

@@ -69,7 +69,9 @@ def moderate(
     tally.counts.update(
         {"scored": len(messages), "flagged": len(flags), "dead-lettered": len(records)}
     )
-    return records + [Record(topics.flags, well_formed(f["id"]).encode(), to_json(f)) for f in flags]
+    return records + [
+        Record(topics.flags, well_formed(f["id"]).encode(), to_json(f)) for f in flags
+    ]
 
 
 def _dead_letter(topic: str, record: KafkaRecord, error: UnreadableError) -> Record:

@@ -63,7 +63,9 @@ class _Spooled:
         self.rows = 0
         self.types: dict[str, set[type]] = {name: set() for name in first}
         for batch in batches:
-            names = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, batch)) for name in keys)
+            names = dict.fromkeys(
+                name for keys in dict.fromkeys(map(tuple, batch)) for name in keys
+            )
             by_column = {name: [row.get(name) for row in batch] for name in names}
             for name, values in by_column.items():
                 types = set(map(type, values))

@@ -6,7 +6,15 @@ from tamiz.compiled import Ints, Longs, helper, kernel
 from tamiz.text.hashing import mix, slot
 from tamiz.text.lexicon import ENTRY_CLASS, KEY, KEY_ENTRY, TOKEN_FLAGS
 from tamiz.text.splitting import ENTRY
-from tamiz.text.tokens import CHARGED, CLASS, CONTINUES_PHRASE, FITS_PHRASE, FLAGS, HASH, STARTS_PHRASE
+from tamiz.text.tokens import (
+    CHARGED,
+    CLASS,
+    CONTINUES_PHRASE,
+    FITS_PHRASE,
+    FLAGS,
+    HASH,
+    STARTS_PHRASE,
+)
 
 
 @helper

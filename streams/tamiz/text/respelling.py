@@ -192,7 +192,9 @@ def _spaced_run(folded: Ints, pieces: Longs, piece: int, end: int) -> tuple[int,
             break
         count, stride, last = count + 1, at - last, at
         letters += folded[at] >= LETTER
-        if count - letters > _LONGEST_CHAIN:  # A row of figures, which each figure would read again.
+        if (
+            count - letters > _LONGEST_CHAIN
+        ):  # A row of figures, which each figure would read again.
             break
     return (last + 1, stride) if count > 2 and letters > 1 else (0, 0)
 
@@ -294,7 +296,7 @@ def respell(
             if first < read_to:
                 continue
             stride, words = 1, 0
-            if shape == WORD or shape == NUMBER:
+            if shape in (WORD, NUMBER):
                 if past - first == 1:
                     run_past, run_stride = _spaced_run(folded, pieces, piece, end)
                     if run_past - first > (_SHORTEST_SPACED - 1) * run_stride:

@@ -5,7 +5,16 @@ import numpy as np
 from tamiz.compiled import Codes, Ints, Longs, helper, kernel
 from tamiz.text.characters import CAPITAL, CODE_POINT, DIGIT
 from tamiz.text.hashing import mix
-from tamiz.text.lexicon import ABBREVIATION, ENTRY_CLASS, GOES_ON, TOKEN_FLAGS, PLAIN_LETTER, SPELLING_END, SPELLING_START, TRAITS
+from tamiz.text.lexicon import (
+    ABBREVIATION,
+    ENTRY_CLASS,
+    GOES_ON,
+    PLAIN_LETTER,
+    SPELLING_END,
+    SPELLING_START,
+    TOKEN_FLAGS,
+    TRAITS,
+)
 from tamiz.text.splitting import ENTRY, FIRST, LINE_BREAK, PAST, SHAPE, STRIDE
 from tamiz.text.tokens import (
     CLASS,
@@ -68,7 +77,9 @@ def write(
     chars[0] = _SPACE
     size, count = 1, 0
 
-    def add_token(count: int, start: int, end: int, key: int, piece: int, word_class: int, flags: int) -> int:
+    def add_token(
+        count: int, start: int, end: int, key: int, piece: int, word_class: int, flags: int
+    ) -> int:
         first, past = pieces[piece, FIRST], pieces[piece, PAST]
         chars[end] = _SPACE
         table[count, START], table[count, END], table[count, HASH] = start, end, key

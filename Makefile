@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
+
+.PHONY: demo test lint setup benchmark models lock clean
+
+demo: setup
+	@$(BIN)/tamiz demo $(ARGS)
+
+test: setup
+	$(BIN)/pytest $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: setup
+	$(BIN)/python benchmarks/run.py --corpora $(or $(CORPORA),corpora) $(ARGS)
+
+models: setup
+	$(BIN)/tamiz train --corpora $(or $(CORPORA),corpora) --recipe fast --output models/fast
+
+setup: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "tamiz needs Python 3.11 or later. Name one: make PYTHON=python3.12 demo"; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+	@echo "Installing the pinned libraries; this takes a minute or two, once."
+	$(BIN)/pip install --quiet --no-deps --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --editable .
+	@echo "Compiling the scoring code for this machine."
+	@$(BIN)/python -c 'from tamiz import Detector; Detector.load().warm_up()'
+	@touch $@
+
+# Needs uv.
+lock:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header \
+		--no-annotate --output-file requirements.lock
+
+# Compiled kernels and build leftovers.
+clean:
+	find streams -name __pycache__ -prune -exec rm -r {} +
+	rm -rf build dist *.egg-info
