@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -79,20 +80,21 @@ class Detector:
         return Verdicts(self._source, listed, np.hstack(list(map(self._scores, chunks(listed)))))
 
     def _scores(self, chunk: Sequence[str]) -> Doubles:
-        return self._pipeline.probabilities(self._pipeline.run(chunk, labels=False))[:, 0]
+        return self._pipeline.run(chunk, labels=False).probabilities()[:, 0]
 
     def _explain(self, texts: Sequence[str]) -> list[Details]:
         details: list[Details] = []
         for chunk in chunks(texts):
             run = self._pipeline.run(chunk, labels=True)
-            spans, rows = self._find_spans(run), self._pipeline.probabilities(run).tolist()
+            spans, rows = self._find_spans(run), run.probabilities().tolist()
             details += [(row, spans.get(at, ())) for at, row in enumerate(rows)]
         return details
 
 
 def _check(texts: list[str]) -> None:
-    if set(map(type, texts)) == {str} and max(map(len, texts)) <= LONGEST_TEXT:
-        return
+    with suppress(TypeError):
+        if max(map(str.__len__, texts), default=0) <= LONGEST_TEXT:
+            return
     for position, text in enumerate(texts):
         subject = f"Cannot score item {position}" if len(texts) > 1 else "Cannot score this"
         if not isinstance(text, str):

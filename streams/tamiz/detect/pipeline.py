@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tamiz.compiled import Doubles, Floats, Ints, kernel
+from tamiz.compiled import Doubles, Floats
 from tamiz.detect.bundle import Bundle, Step
 from tamiz.detect.heads import Linear, Trees
+from tamiz.detect.pooling import calibrate, discounts
 from tamiz.errors import BundleError
 from tamiz.features.featurisers import KINDS, featuriser
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import WindowCutter, Windows
 
-_CHUNK_CHARACTERS = 48_000  # so that a chunk's arrays stay in the processor's cache
+_CHUNK_CHARACTERS = 64_000  # so that a chunk's arrays stay in the processor's cache
 _MESSAGE_OVERHEAD = 30  # what a message costs beyond its text, in characters
 _HEADS = {"linear": Linear, "trees": Trees}
 
@@ -25,7 +26,16 @@ class Pass(NamedTuple):
     tokens: Tokens
     windows: Windows
     results: dict[str, Any]  # of each step, one row a window
-    logits: Doubles  # a row a window: the score, then any labels and topics
+    # These have a row a window, and a column for the score and for any labels and topics.
+    logits: Doubles
+    discounts: Doubles
+    chances: Doubles
+
+    def probabilities(self) -> Doubles:
+        """A message's are the highest of its windows'."""
+        if len(self.chances) == len(self.windows.bounds) - 1:
+            return self.chances
+        return np.maximum.reduceat(self.chances, self.windows.bounds[:-1])
 
 
 class Pipeline:
@@ -33,13 +43,13 @@ class Pipeline:
         """Raises KeyError, TypeError or ValueError if the steps and the arrays do not fit."""
         self.manifest = manifest = bundle.manifest
         self.normaliser = Normaliser.from_arrays(bundle.lexicon, manifest.classes)
-        self.calibration: Doubles = bundle.weights["calibration"]
+        self._calibration: Doubles = bundle.weights["calibration"]
         self._cut = WindowCutter(manifest.window, manifest.classes)
         self._widths: dict[str, int] = {}
         self._steps = [(step, self._build(step, bundle)) for step in manifest.steps]
         self._last_steps = [step for step in (manifest.score_step, manifest.label_step) if step]
         outputs = sum(self._widths[step] for step in self._last_steps)
-        if self.calibration.shape != (3, outputs) or outputs != len(manifest.outputs):
+        if self._calibration.shape != (3, outputs) or outputs != len(manifest.outputs):
             raise ValueError("the heads do not give the outputs that it declares")
 
         needed = {manifest.score_step}
@@ -72,11 +82,10 @@ class Pipeline:
             inputs = (_joined(results, step.reads),) if step.reads else (tokens, windows.ranges)
             results[step.name] = run(*inputs)
         last = self._last_steps if labels else self._last_steps[:1]
-        return Pass(tokens, windows, results, _joined(results, last))
-
-    def probabilities(self, run: Pass) -> Doubles:
-        """One row a message."""
-        return calibrate(run.logits, run.windows.bounds, run.windows.rivals, self.calibration)
+        logits = _joined(results, last)
+        discounted_by = discounts(logits, windows.bounds, windows.rivals)
+        chances = calibrate(logits, discounted_by, self._calibration)
+        return Pass(tokens, windows, results, logits, discounted_by, chances)
 
     @cached_property
     def evidence(self) -> dict[str, Floats]:
@@ -107,23 +116,3 @@ def chunks(texts: Sequence[str]) -> list[Sequence[str]]:
     ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + _MESSAGE_OVERHEAD)
     cuts = np.flatnonzero(np.diff(ends // _CHUNK_CHARACTERS)) + 1
     return [texts[start:end] for start, end in pairwise([0, *cuts.tolist(), len(texts)])]
-
-
-@kernel
-def calibrate(logits: Doubles, bounds: Ints, rivals: Ints, calibration: Doubles) -> Doubles:
-    """For each group of windows, the highest probability of each output, to six decimals.
-
-    `calibration` has three rows: the weight of the logit, the weight of log(rivals), and the bias.
-    """
-    probabilities = np.full((len(bounds) - 1, logits.shape[1]), -np.inf)
-    for group in range(len(probabilities)):
-        for window in range(bounds[group], bounds[group + 1]):
-            length = np.log(rivals[window])
-            for output in range(logits.shape[1]):
-                logit = calibration[0, output] * logits[window, output]
-                logit += calibration[1, output] * length + calibration[2, output]
-                probabilities[group, output] = max(probabilities[group, output], logit)
-        for output in range(logits.shape[1]):
-            millionths = np.rint(1e6 / (1 + np.exp(-probabilities[group, output])))
-            probabilities[group, output] = millionths / 1e6
-    return probabilities

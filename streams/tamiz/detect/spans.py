@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tamiz.compiled import Bools, Doubles, Floats, Ints, Longs, kernel
-from tamiz.detect.pipeline import Pass, Pipeline, calibrate
+from tamiz.detect.pipeline import Pass, Pipeline
 from tamiz.features.rows import Rows
 from tamiz.text.tokens import CLASS, EMOJI, ORIGIN_END, ORIGIN_START, SHAPE_CLASSES, WORD
 from tamiz.text.windows import SWEARING
@@ -44,9 +44,7 @@ class SpanFinder:
 
     def __call__(self, run: Pass) -> dict[int, list[Span]]:
         """By position in the run, for the messages that have any."""
-        pipeline, (tokens, windows, results, logits) = self._pipeline, run
-        each = np.arange(len(logits) + 1, dtype=np.int32)
-        chances = calibrate(logits, each, windows.rivals, pipeline.calibration)
+        pipeline, (tokens, windows, results, _, _, chances) = self._pipeline, run
         flagged = chances[:, 0] >= pipeline.manifest.threshold
         evidence = np.zeros(len(tokens.table))
         for name, gains in pipeline.evidence.items():

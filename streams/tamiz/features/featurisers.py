@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from tamiz.compiled import Doubles, Ints
+from tamiz.features.context import Context
 from tamiz.features.ngrams import CharNgrams, WordNgrams
 from tamiz.features.patterns import ClassPatterns
 from tamiz.features.rows import Rows
@@ -22,6 +23,7 @@ KINDS: dict[str, Callable[..., Featuriser]] = {
     "char_ngrams": CharNgrams,
     "word_ngrams": WordNgrams,
     "class_patterns": ClassPatterns,
+    "context": Context,
     "style": Style,
 }
 

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
 from tamiz.compiled import Codes, Floats, Ints, Longs, kernel
-from tamiz.features.rows import Rows, check_hashing
+from tamiz.features.rows import Hashed, Rows
 from tamiz.text.hashing import mix, slot
 from tamiz.text.tokens import CHARGED, CLASS, END, FLAGS, HASH, START, Tokens
 
@@ -16,22 +15,13 @@ _NEIGHBOURLY = 5  # extra entries for a charged word
 
 
 @dataclass(frozen=True)
-class _Ngrams:
-    SIZES: ClassVar[range] = range(1, 8)
-
+class _Ngrams(Hashed):
     sizes: list[int]
-    bits: int
-    # A row's values are 1/sqrt(entries + damping), so that one word alone is no overwhelming case.
-    damping: float
 
     def __post_init__(self) -> None:
-        if not (self.sizes and set(self.sizes) <= set(self.SIZES)):
-            raise ValueError(f"sizes must be from {self.SIZES[0]} to {self.SIZES[-1]}")
-        check_hashing(self.bits, self.damping)
-
-    @property
-    def columns(self) -> int:
-        return 1 << self.bits
+        super().__post_init__()
+        if not (self.sizes and set(self.sizes) <= set(range(1, 8))):
+            raise ValueError("sizes must be from 1 to 7")
 
     @cached_property
     def _options(self) -> tuple[Ints, int, float]:
@@ -39,9 +29,7 @@ class _Ngrams:
 
 
 class CharNgrams(_Ngrams):
-    """Characters within a token and the spaces around it."""
-
-    SIZES = range(2, 8)
+    """Runs of characters of the normalised text, across words."""
 
     def __call__(self, tokens: Tokens, windows: Ints) -> Rows:
         return Rows(*_char_ngrams(tokens.chars, tokens.table, windows, *self._options))
@@ -75,17 +63,15 @@ def _char_ngrams(
         text = chars[table[first, START] : table[past - 1, END] + 1] if past > first else chars[:0]
         for size in sizes:
             mask = (1 << 8 * size) - 1
-            # `recent` holds the last characters, a byte each. The loop is written to have no
-            # branch: it always writes an entry, and keeps it if the n-gram is whole.
-            recent, length, token = _SPACE, 1, first
-            for char in text:
+            recent, token = _SPACE, first  # `recent` holds the last characters, a byte each.
+            for at, char in enumerate(text):
                 recent = (recent << 8 | (char if char < 256 else 128 | char & 127)) & mask
-                length += 1
-                indices[np.uint32(count)] = slot(mix(0, recent), bits)
-                tokens[np.uint32(count)] = token
-                count += length >= size
-                token += char == _SPACE
-                length = 1 if char == _SPACE else length
+                if at + 2 >= size:
+                    indices[np.uint32(count)] = slot(mix(size, recent), bits)
+                    tokens[np.uint32(count)] = token
+                    count += 1
+                # An n-gram comes from the token that has its middle character.
+                token += (recent >> 8 * (size // 2) & 0xFF == _SPACE) & (at >= size // 2)
         indptr[window + 1] = count
         values[window] = (count - indptr[window] + damping) ** -0.5
     return indptr, indices[:count], tokens[:count], values

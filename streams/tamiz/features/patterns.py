@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tamiz.compiled import Floats, Ints, Longs, kernel
-from tamiz.features.rows import Rows, check_hashing
+from tamiz.features.rows import Hashed, Rows
 from tamiz.text.hashing import mix, slot
 from tamiz.text.tokens import CLASS, CONTINUES_PHRASE, ENDS_SENTENCE, FLAGS, STOP, WORD, Tokens
 
@@ -14,19 +14,13 @@ _ALONE, _ADJACENT, _THREE_ADJACENT, _NEAR, _THREE_NEAR = range(5)
 
 
 @dataclass(frozen=True)
-class ClassPatterns:
+class ClassPatterns(Hashed):
     reach: int  # how many earlier classed words of its sentence a word is paired with
-    bits: int
-    damping: float
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not 0 <= self.reach <= 7:
             raise ValueError("reach must be from 0 to 7")
-        check_hashing(self.bits, self.damping)
-
-    @property
-    def columns(self) -> int:
-        return 1 << self.bits
 
     def __call__(self, tokens: Tokens, windows: Ints) -> Rows:
         return Rows(*_patterns(tokens.table, windows, self.reach, self.bits, float(self.damping)))

@@ -5,7 +5,7 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 
-from tamiz.compiled import Doubles, Ints, Longs
+from tamiz.compiled import Doubles, Longs
 from tamiz.lab.dataset import UNJUDGED
 
 _LEAST_SLOPE = 0.1
@@ -30,17 +30,17 @@ def highest_rows(values: Doubles, counts: Longs) -> Longs:
 
 
 def fit_calibration(
-    logits: Doubles, rivals: Ints, counts: Longs, truth: Doubles, weights: Doubles
+    logits: Doubles, discounts: Doubles, counts: Longs, truth: Doubles, weights: Doubles
 ) -> Doubles:
-    """For each output, the weights of a window's logit and of log(rivals), and a bias.
+    """For each output, the weights of a window's logit and of its discount, and a bias.
 
-    `logits` and `rivals` have a row a window; message i has `counts[i]` of them.
+    `logits` and `discounts` have a row a window; message i has `counts[i]` of them.
     """
     calibration = np.tile([[1.0], [0.0], [0.0]], truth.shape[1])
     for output in range(truth.shape[1]):
         judged = truth[:, output] != UNJUDGED
         labels = truth[judged, output]
-        windows = np.column_stack([logits[:, output], np.log(rivals)])
+        windows = np.column_stack([logits[:, output], discounts[:, output]])
         # Which window speaks for a message depends on the weights, so fit and choose in turn.
         for _ in range(_ROUNDS if len(set(labels)) == 2 else 0):
             inputs = windows[highest_rows(windows @ calibration[:2, output], counts)][judged]

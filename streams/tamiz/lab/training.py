@@ -165,15 +165,15 @@ def _telling_windows(
 
 def _calibrated(bundle: Bundle, validation: Dataset, recipe: Recipe) -> Bundle:
     pipeline = Pipeline(bundle)
-    logits, rivals, counts = [], [], []
+    logits, discounts, counts = [], [], []
     for run in (pipeline.run(chunk, labels=True) for chunk in chunks(validation.texts)):
         logits.append(run.logits)
-        rivals.append(run.windows.rivals)
+        discounts.append(run.discounts)
         counts.append(np.diff(run.windows.bounds))
     truth = validation.truth
     weights = at_prevalence(truth[:, 0], validation.weights, recipe.prevalence)
     calibration = fit_calibration(
-        np.vstack(logits), np.hstack(rivals), np.hstack(counts), truth, weights
+        np.vstack(logits), np.vstack(discounts), np.hstack(counts), truth, weights
     )
     bundle = replace(bundle, weights=bundle.weights | {"calibration": calibration})
 

@@ -24,7 +24,9 @@ def read_workbook(file: IO[bytes], wanted: Wanted, sheet: str | None, source: st
         if sheet is not None and sheet not in book.sheet_names:
             raise FileError(f"{source} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
         grids = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in ([sheet] if sheet else book.sheet_names)
         }
     except CalamineError as error:

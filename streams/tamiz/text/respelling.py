@@ -23,7 +23,8 @@ from tamiz.text.lexicon import (
 from tamiz.text.splitting import ENTRY, FIRST, LINE_BREAK, PAST, PIECE_COLUMNS, SHAPE, STRIDE
 from tamiz.text.tokens import EMOJI, LINK, MENTION, NUMBER, WORD
 
-_STAR, _L, _APOSTROPHE = ord("*"), ord("l"), SIGN | ord("'")
+_STAR, _L, _MIDDLE_DOT = map(ord, "*l·")
+_APOSTROPHE = SIGN | ord("'")
 
 # The other letters that a character may hide, as bits.
 _MAY_HIDE = np.zeros(256, np.int32)
@@ -81,7 +82,7 @@ def _load(folded: Ints, first: int, past: int, stride: int, scratch: Longs) -> t
     for at in range(first, past, stride):
         char = folded[at] & CODE_POINT
         run = run + 1 if size and char == scratch[size - 1, _CHAR] else 1
-        disguised |= run > 2 or folded[at] < LETTER
+        disguised |= run > 2 or (folded[at] < LETTER and char != _MIDDLE_DOT)
         if run <= 2 or char == _STAR:
             if size == _LONGEST_SEARCH:
                 return 0, False
@@ -213,10 +214,11 @@ def _load_chain(
         and pieces[last + 1, FIRST] == pieces[last, PAST]
         and pieces[last + 1, PAST] - pieces[piece, FIRST] <= _LONGEST_SEARCH
         and pieces[last + 1, SHAPE] not in (LINE_BREAK, LINK)
+        and max(pieces[last, SHAPE], pieces[last + 1, SHAPE]) != NUMBER  # «A55» was cut on purpose.
         and folded[pieces[last + 1, FIRST]] != _APOSTROPHE
     ):
         last += 1
-    lone_sign = pieces[last, SHAPE] >= NUMBER and folded[pieces[last, FIRST]] != SIGN | _STAR
+    lone_sign = pieces[last, SHAPE] >= EMOJI and folded[pieces[last, FIRST]] != SIGN | _STAR
     if last == piece or (last == piece + 1 and lone_sign):
         return 0, SOUGHT
     size, _ = _load(folded, pieces[piece, FIRST], pieces[last, PAST], 1, scratch)

@@ -80,14 +80,20 @@ def write(
     def add_token(
         count: int, start: int, end: int, key: int, piece: int, word_class: int, flags: int
     ) -> int:
-        first, past = pieces[piece, FIRST], pieces[piece, PAST]
-        chars[end] = _SPACE
-        table[count, START], table[count, END], table[count, HASH] = start, end, key
-        table[count, CLASS], table[count, FLAGS] = word_class, flags
+        # Unsigned, an index needs no check.
+        row, first, past = (
+            np.uint32(count),
+            np.uint32(pieces[piece, FIRST]),
+            np.uint32(pieces[piece, PAST]),
+        )
+        last = np.uint32(past - 1)
+        chars[np.uint32(end)] = _SPACE
+        table[row, START], table[row, END], table[row, HASH] = start, end, key
+        table[row, CLASS], table[row, FLAGS] = word_class, flags
         # Up to the next visible character, so that trailing accents are inside.
-        table[count, ORIGIN_START] = origins[first]
-        table[count, ORIGIN_END] = max(origins[past], origins[past - 1] + 1)
-        table[count, LOUDNESS] = past - first if folded[past - 1] >= CAPITAL else 0
+        table[row, ORIGIN_START] = origins[first]
+        table[row, ORIGIN_END] = max(origins[past], origins[last] + 1)
+        table[row, LOUDNESS] = (past - first) * (folded[last] >= CAPITAL)
         return count + 1
 
     for message in range(len(bounds) - 1):

@@ -1,0 +1,85 @@
+import os
+from contextlib import closing
+from uuid import uuid4
+
+import pytest
+from harness import Cluster
+from hypothesis import settings
+from pymongo import MongoClient
+
+from tamiz import Detector
+from tamiz.detect.bundle import Bundle
+from tamiz.detect.detector import SHIPPED_MODELS
+from tamiz.errors import ServiceError
+from tamiz.ops.local_mongo import find_mongod, local_mongo
+from tamiz.text.normaliser import Normaliser
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+REAL_KAFKA = os.environ.get("TAMIZ_TEST_KAFKA")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = (
+            "failed",
+            f"Nothing may be skipped in CI: {report.longrepr}",
+        )
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_of_the_developer(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("TAMIZ_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def detector():
+    loaded = Detector.load()
+    loaded.warm_up()
+    return loaded
+
+
+@pytest.fixture(scope="session")
+def normaliser():
+    bundle = Bundle.load(SHIPPED_MODELS / "fast")
+    return Normaliser.from_arrays(bundle.lexicon, bundle.manifest.classes)
+
+
+@pytest.fixture
+def kafka(tmp_path, detector):
+    """Fresh topics, on the broker at TAMIZ_TEST_KAFKA if that is set."""
+    with closing(Cluster(tmp_path, REAL_KAFKA)) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def mock_kafka(tmp_path, detector):
+    """Always the embedded broker, whose faults a test can switch on."""
+    with closing(Cluster(tmp_path)) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def mongod():
+    try:
+        return find_mongod(print)
+    except ServiceError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def mongo_uri(mongod, tmp_path_factory):
+    with local_mongo(mongod, tmp_path_factory.mktemp("mongo")) as uri:
+        yield uri
+
+
+@pytest.fixture
+def collection(mongo_uri):
+    with MongoClient(mongo_uri) as client:
+        yield client[f"chat_{uuid4().hex[:8]}"].create_collection("messages")

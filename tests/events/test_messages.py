@@ -1,0 +1,115 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+from harness import HARMLESS, INSULT
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tamiz.events.flag import decide
+from tamiz.events.message import DESCRIPTIVE_FIELDS, Skip, read_message, tidied
+from tamiz.events.records import LARGEST_VALUE, UnreadableError
+from tamiz.tables.encoding import to_json
+
+NOW = datetime(2027, 1, 2, tzinfo=UTC)
+
+
+def read(readable=frozenset(["public"]), **fields):
+    return read_message(json.dumps({"id": "m1", "text": "hola", **fields}).encode(), readable)
+
+
+def flags(detector, *messages):
+    whole = [{"id": "m1", "text": INSULT, "revision": 1, **message} for message in messages]
+    return decide(whole, detector.score_many(message["text"] for message in whole), NOW)
+
+
+@pytest.mark.parametrize("visibility", [None, "public", " Public"])
+def test_a_message_is_public_unless_it_says_otherwise(visibility):
+    assert read(visibility=visibility)["text"] == "hola"
+
+
+@pytest.mark.parametrize("visibility", ["direct", "GROUP", "private", "", False, 0, ["public"]])
+def test_privacy_comes_before_any_refusal(visibility):
+    assert isinstance(read(visibility=visibility, id=None, text="a" * 60_000), Skip)
+
+
+def test_each_kind_of_room_is_opted_in_alone():
+    assert read({"public", "group"}, visibility="group")["text"] == "hola"
+    assert read({"public", "group"}, visibility="direct") is Skip.NOT_PUBLIC
+
+
+@pytest.mark.parametrize(("sent", "read_as"), [(0, "0"), ("007", "007"), ({"$oid": "ab"}, "ab")])
+def test_ids_become_strings(sent, read_as):
+    assert read(id=sent)["id"] == read_as
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason", "may_be_private"),
+    [
+        ({"id": ""}, "`id`", False),
+        ({"id": True}, "`id`", False),
+        ({"text": 5}, "not a string", False),
+        ({"text": "a" * 50_001}, "50,001 characters", False),
+        ({"text": None, "body": "secret", "private": True}, "`text` is missing", True),
+    ],
+)
+def test_an_unreadable_message_says_why(fields, reason, may_be_private):
+    with pytest.raises(UnreadableError, match=reason) as refusal:
+        read(**fields)
+    assert refusal.value.may_be_private is may_be_private
+
+
+@pytest.mark.parametrize(
+    ("sent_at", "shown"),
+    [
+        (1_798_882_200, "2027-01-02T09:30:00Z"),
+        (1_798_882_200_250, "2027-01-02T09:30:00.250Z"),
+        (1e300, None),
+        ([], None),
+    ],
+)
+def test_times(sent_at, shown):
+    assert tidied(read(sent_at=sent_at, revision=1)).get("sent_at") == shown
+
+
+def test_a_flag_has_our_fields_and_the_verdict_without_topics(detector):
+    (flag,) = flags(detector, {"text": HARMLESS}, {"author": 17, "email": "a@example.org"})
+    verdict = detector.score(INSULT).to_dict()
+    del verdict["topics"]
+    assert flag == verdict | {
+        "schema": 1,
+        "event_id": flag["event_id"],
+        "id": "m1",
+        "text": INSULT,
+        "author": "17",
+        "visibility": "public",
+        "revision": 1,
+        "scored_at": "2027-01-02T00:00:00Z",
+    }
+
+
+def test_only_a_redelivery_repeats_the_event_id(detector):
+    found = flags(detector, {}, {}, {"id": "m2"}, {"revision": 3}, {"text": INSULT + "!"})
+    first, again, *others = (flag["event_id"] for flag in found)
+    assert first == again
+    assert len({first, *others}) == 4
+
+
+def test_the_largest_flag_fits_in_a_record(detector):
+    text = ("Eres un idiota. " * 1_000).ljust(50_000, "\0")
+    (flag,) = flags(detector, {"text": text, **dict.fromkeys(DESCRIPTIVE_FIELDS, "\0" * 10**6)})
+    assert (flag["text"], len(flag["spans"])) == (text, 500)
+    assert len(to_json(flag)) < LARGEST_VALUE
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=5,
+)
+
+
+@given(st.dictionaries(st.sampled_from(["sent_at", "other", *DESCRIPTIVE_FIELDS]), JSON))
+def test_no_odd_field_hides_an_offensive_message(detector, fields):
+    (flag,) = flags(detector, read(text=INSULT, **fields))
+    assert json.loads(to_json(flag))["text"] == INSULT
