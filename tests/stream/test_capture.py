@@ -177,21 +177,15 @@ def test_a_dropped_collection_stops_it_until_told_to_go_on(kafka, mongo_uri, col
     assert texts(kafka, at_least=2) == ["a", "b"]
 
 
-@pytest.mark.parametrize(
-    ("checkpoint", "message"),
-    [
-        (b"{", "damaged"),
-        (json.dumps({"format": 2}).encode(), "newer tamiz"),
-        (
-            json.dumps(
-                {"format": 1, "token": {"_data": "8200000001000000012B0429296E1404"}}
-            ).encode(),
-            "oplog",
-        ),
-    ],
-)
-def test_an_unusable_checkpoint_is_never_skipped(kafka, mongo_uri, collection, checkpoint, message):
+@pytest.mark.parametrize("fault", ["damaged", "newer tamiz", "no longer in MongoDB's oplog"])
+def test_an_unusable_checkpoint_is_never_skipped(kafka, mongo_uri, collection, fault):
+    with collection.database.other.watch() as elsewhere:
+        collection.database.other.insert_one({})
+        unknown_here = next(elsewhere)["_id"]
+    collection.insert_one({"text": "a"})
+    checkpoints = {"damaged": b"{", "newer tamiz": {"format": 2}}
+    checkpoint = checkpoints.get(fault, {"format": 1, "token": unknown_here})
     kafka.send(checkpoint, topic=kafka.topics.capture_state)
     service = start(kafka, mongo_uri, collection, MONGO__SOURCE="key", FIELDS__ALL_PUBLIC="true")
     assert service.process.wait(60) == 1
-    assert message in service.log()
+    assert fault in service.log()
