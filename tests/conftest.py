@@ -3,10 +3,10 @@ from contextlib import closing
 from uuid import uuid4
 
 import pytest
-from harness import Cluster
 from hypothesis import settings
 from pymongo import MongoClient
 
+from harness import Cluster
 from tamiz import Detector
 from tamiz.detect.bundle import Bundle
 from tamiz.detect.detector import SHIPPED_MODELS

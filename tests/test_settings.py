@@ -40,6 +40,7 @@ def test_kafka_properties_however_they_are_written(monkeypatch):
         ("[mongo]\nall_public = true", r"belongs under \[fields\]"),
         ('[topics]\nflags = "chat-messages"', "a name of its own"),
         ('[fields]\ntext = "$where"', "give a field"),
+        ('[fields]\ntext = "parts.0.text"', "inside an array"),
         ('[fields]\nvisibility = "v"\nall_public = true', "not both"),
         ('[fields.visibility_values]\npublic = ["direct"]', "two kinds"),
         ("[kafka", "not valid TOML"),
@@ -48,6 +49,13 @@ def test_kafka_properties_however_they_are_written(monkeypatch):
 def test_a_mistake_is_explained(text, message):
     with pytest.raises(SettingsError, match=message):
         load(text)
+
+
+@pytest.mark.parametrize("name", ["TAMIZ_FIELD__TEXT", "TAMIZ_FIELDS__TXT"])
+def test_a_misspelt_variable_is_explained(monkeypatch, name):
+    monkeypatch.setenv(name, "body")
+    with pytest.raises(SettingsError, match="Did you mean"):
+        load_settings()
 
 
 def test_an_error_quotes_no_value():

@@ -4,11 +4,17 @@ numba's cache notices only edits to a kernel's own file. So kernels pass arrays 
 after changing a constant or the hash that they import you must run `make clean`.
 """
 
+import os
+import stat
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from tempfile import gettempdir
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from numba import config, njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -23,11 +29,28 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use. The cache is beside the source or, failing that, in the user's home."""
+    """Compile on first use, and cache beside the source or, failing that, in the user's home."""
+    compile_ = partial(njit, nogil=True, error_model="numpy")
     try:
-        return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
-    except RuntimeError:  # Neither is writable: compile at every start.
-        return cast(Function, njit(nogil=True, error_model="numpy")(function))
+        return cast(Function, compile_(cache=True)(function))
+    except RuntimeError:  # Neither is writable, as for a service account with no home.
+        folder = _private_temporary_folder()
+    before, config.CACHE_DIR = config.CACHE_DIR, folder
+    try:
+        return cast(Function, compile_(cache=bool(folder))(function))
+    finally:
+        config.CACHE_DIR = before
+
+
+def _private_temporary_folder() -> str:
+    """Empty if there is none to trust: whoever can write the cache can run code."""
+    with suppress(OSError, AttributeError):
+        folder = Path(gettempdir()) / f"tamiz-kernels-{os.getuid()}"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        status = folder.lstat()
+        if status.st_uid == os.getuid() and status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o700:
+            return str(folder)
+    return ""
 
 
 def helper(function: Function) -> Function:

@@ -1,12 +1,23 @@
 """Settings: from flags, then TAMIZ_<SECTION>__<KEY>, then tamiz.toml."""
 
+import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import pydantic_settings
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from tamiz.errors import SettingsError, suggest
@@ -16,7 +27,15 @@ CONFIG_FILE = Path("tamiz.toml")
 Visibility = Literal["public", "group", "direct"]
 Stored = bool | int | str
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
-FieldPath = Annotated[str, Field(pattern=r"^[^.$\x00][^.\x00]*(\.[^.$\x00][^.\x00]*)*$")]
+
+
+def _check_path(path: str) -> str:
+    if any(not part or part.isdigit() or part[0] == "$" for part in path.split(".")):
+        raise ValueError('give a field, such as "user.name"; it cannot be inside an array')
+    return path
+
+
+FieldPath = Annotated[str, AfterValidator(_check_path)]
 
 
 class _Section(BaseModel):
@@ -145,6 +164,8 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
             section, key = name.split(".")
             given.setdefault(section, {})[key] = value
 
+    _refuse_misspelt_sections()
+
     class Layered(Settings):
         @classmethod
         def settings_customise_sources(
@@ -159,6 +180,15 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
         raise SettingsError(" ".join(dict.fromkeys(map(_explain, error.errors())))) from None
     except pydantic_settings.SettingsError as error:
         raise SettingsError(f'Wrong TAMIZ_ variable: {error}. Write lists as ["a"].') from None
+
+
+def _refuse_misspelt_sections() -> None:
+    """pydantic-settings passes over a variable whose section it does not know."""
+    for name in os.environ:
+        if found := re.match(r"TAMIZ_(\w+?)__", name):
+            for near in get_close_matches(found[1].lower(), Settings.model_fields, 1, cutoff=0.8):
+                if near != found[1].lower():
+                    raise SettingsError(f"Unknown variable {name}. Did you mean {near.upper()}?")
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -182,5 +212,4 @@ def _explain(fault: Mapping[str, Any]) -> str:
     cause = fault["msg"].removeprefix("Value error, ")
     if fault["type"] == "string_pattern_mismatch":
         cause = "use letters, digits, '.', '_' or '-'"
-        cause = 'give a field, such as "user.name"' if where[0] == "fields" else cause
     return f"Wrong setting {'.'.join(where[:3])}: {cause}."

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-from harness import TAMIZ, tamiz, until
 
+from harness import TAMIZ, tamiz, until
 from tamiz.ops.demo import sample_chat
 
 pytestmark = pytest.mark.usefixtures("detector")

@@ -3,8 +3,8 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import HARMLESS, INSULT, tamiz
 
+from harness import HARMLESS, INSULT, tamiz
 from tamiz import Detector
 from tamiz.errors import FileError
 from tamiz.lab.corpora import MODEL_LABELLED, read_corpus

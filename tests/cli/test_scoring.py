@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+
 from harness import HARMLESS, INSULT, TAMIZ, tamiz
 
 pytestmark = pytest.mark.usefixtures("detector")
@@ -40,12 +41,12 @@ def test_score_keeps_the_columns_and_the_order(detector):
 
 def test_a_bad_row_is_reported_keeps_its_place_and_fails_the_run():
     rows = [json.dumps({"text": text}) for text in ("\ud83d\0", "a" * 50_001, INSULT)]
-    run = tamiz("score", "-", stdin="\n".join([rows[0], "{oops", *rows[1:]]))
+    run = tamiz("score", "-", stdin="\n".join(["", rows[0], "{oops", *rows[1:]]))
     scored = list(map(json.loads, run.stdout.splitlines()))
     assert run.returncode == 1
     assert [row.get("flagged") for row in scored] == [False, None, None, True]
-    assert scored[1]["error"].startswith("line 2: it is not valid JSON")
-    assert "line 3: the text has 50,001 characters" in run.stderr
+    assert scored[1]["error"].startswith("line 3: it is not valid JSON")
+    assert "line 4: the text has 50,001 characters" in run.stderr
 
 
 def test_score_answers_a_pipe_line_by_line():
@@ -90,7 +91,9 @@ def test_score_will_not_overwrite_its_input():
             "capture",
             {
                 "TAMIZ_KAFKA__BOOTSTRAP_SERVERS": "127.0.0.1:1",
-                "TAMIZ_MONGO": '{"uri": "mongodb://127.0.0.1:1", "database": "a", "collection": "b"}',
+                "TAMIZ_MONGO__URI": "mongodb://127.0.0.1:1",
+                "TAMIZ_MONGO__DATABASE": "chat",
+                "TAMIZ_MONGO__COLLECTION": "messages",
             },
             "TAMIZ_FIELDS__ALL_PUBLIC",
         ),

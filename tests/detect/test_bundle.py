@@ -3,8 +3,8 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from harness import INSULT
 
+from harness import INSULT
 from tamiz import BundleError, Detector
 from tamiz.detect.bundle import Bundle, Step
 from tamiz.detect.detector import SHIPPED_MODELS

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import HARMLESS, INSULT
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness import HARMLESS, INSULT
 from tamiz import Detector, Span, TextTooLongError
 from tamiz.lab.corpora import LABELS
 

@@ -2,10 +2,10 @@ import json
 from datetime import UTC, datetime
 
 import pytest
-from harness import HARMLESS, INSULT
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness import HARMLESS, INSULT
 from tamiz.events.flag import decide
 from tamiz.events.message import DESCRIPTIVE_FIELDS, Skip, read_message, tidied
 from tamiz.events.records import LARGEST_VALUE, UnreadableError
@@ -31,6 +31,16 @@ def test_a_message_is_public_unless_it_says_otherwise(visibility):
 @pytest.mark.parametrize("visibility", ["direct", "GROUP", "private", "", False, 0, ["public"]])
 def test_privacy_comes_before_any_refusal(visibility):
     assert isinstance(read(visibility=visibility, id=None, text="a" * 60_000), Skip)
+
+
+@pytest.mark.parametrize("depth", [900, 1_010])
+def test_deep_nesting_in_any_field_breaks_nothing(detector, depth):
+    def nested(field):
+        value = f'{{"id": 1, "text": "{INSULT}", "{field}": {"[" * depth}{"]" * depth}}}'
+        return read_message(value.encode(), {"public"})
+
+    assert nested("visibility") is Skip.UNKNOWN_VISIBILITY
+    assert len(list(map(to_json, flags(detector, nested("author"), nested("sent_at"))))) == 2
 
 
 def test_each_kind_of_room_is_opted_in_alone():

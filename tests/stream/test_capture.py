@@ -1,13 +1,12 @@
-import json
 from datetime import UTC, datetime
 from uuid import UUID
 
 import pytest
 from bson import Binary, DatetimeMS, ObjectId
 from confluent_kafka import KafkaError
-from harness import HARMLESS, INSULT, PRODUCE, until, wait_for_log
 from pymongo import MongoClient
 
+from harness import HARMLESS, INSULT, PRODUCE, until, wait_for_log
 from tamiz.connectors.change_query import change_pipeline
 from tamiz.events.mapping import FieldMapping
 from tamiz.ops.local_mongo import free_port, local_mongo
@@ -97,17 +96,31 @@ def test_private_text_does_not_leave_the_database(collection):
 
 
 def test_each_edit_of_the_text_is_sent_and_no_other_update(kafka, collection, capture):
-    settings = {"FIELDS__TEXT": "body.plain", "FIELDS__VISIBILITY": "v"}
+    settings = {"FIELDS__TEXT": "body.plain", "FIELDS__ALL_PUBLIC": "true"}
     service = capture(kafka, **settings)
     service.process.kill()  # So that the looked-up document is newer than each edit.
-    collection.insert_one({"_id": 1, "body": {"plain": "a"}, "v": "public"})
+    collection.insert_one({"_id": 1, "body": {"plain": "a"}})
     for change in ({"body.plain": "b"}, {"likes": 1}, {"body": {"plain": "c"}}):
         collection.update_one({"_id": 1}, {"$set": change})
-    collection.replace_one({"_id": 1}, {"body": {"plain": "d"}, "v": "public"})
-    collection.insert_one({"_id": 2, "body": {"plain": "e"}, "v": "direct"})
-    collection.update_one({"_id": 2}, {"$set": {"v": "public"}})
+    collection.replace_one({"_id": 1}, {"body": {"plain": "d"}})
     capture(kafka, **settings)
-    assert texts(kafka, at_least=5) == list("abcde")
+    assert texts(kafka, at_least=4) == list("abcd")
+
+
+def test_a_message_that_becomes_public_is_sent_without_its_private_past(kafka, collection, capture):
+    capture(kafka, FIELDS__VISIBILITY="v").process.kill()
+    collection.insert_many([{"_id": n, "text": "secret", "v": "direct"} for n in (1, 2)])
+    collection.update_many({}, {"$set": {"text": "more secret"}})
+    collection.delete_one({"_id": 2})
+    collection.update_one({"_id": 1}, {"$set": {"text": "a"}})
+    collection.update_one({"_id": 1}, {"$set": {"v": "public"}})
+    collection.insert_one({"text": "b", "v": "public"})
+    service = capture(kafka, FIELDS__VISIBILITY="v")
+    until(lambda: "b" in texts(kafka, at_least=0))
+    service.process.terminate()
+    service.process.wait(30)
+    assert set(texts(kafka, at_least=0)) == {"a", "b"}
+    assert "2 skipped as an edit that was replaced or deleted" in service.log()
 
 
 def test_an_odd_document_does_not_stop_the_rest(kafka, collection, capture):

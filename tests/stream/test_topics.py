@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 from confluent_kafka import KafkaError, KafkaException
-from harness import tamiz
 
+from harness import tamiz
 from tamiz.connectors import clients
 from tamiz.connectors.topics import require_compacted
 from tamiz.errors import ServiceError

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 from confluent_kafka import KafkaError
+
 from harness import HARMLESS, INSULT, OFFSET_COMMIT, PRODUCE, until, wait_for_log
 
 

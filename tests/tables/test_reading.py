@@ -54,6 +54,11 @@ def test_a_quote_is_text_in_an_unquoted_tsv():
     ]
 
 
+def test_two_stray_quotes_do_not_merge_rows_and_a_quoted_line_break_stays():
+    rows = read("a.tsv", 'id\ttext\n1\t"abre\n2\tsigue\n3\tmide 5"\n4\t"dos\nlíneas"\n')
+    assert [row.text for row in rows] == ['"abre', "sigue", 'mide 5"', "dos\nlíneas"]
+
+
 def test_a_bad_row_spoils_only_itself_and_has_its_line_number():
     rows = read("a.csv", b'id,text\n1,"two\nlines"\n2,a,b\n3\n4,a\xf1o\n5,"open\n6,fine\n')
     assert [row.line for row in rows] == [2, 4, 5, 6, 7, 8]
@@ -95,6 +100,12 @@ def test_a_workbook_with_a_title_and_another_sheet():
         read("a.xlsx", sheet="chats")
 
 
+def test_parquet_with_nanoseconds():
+    times = pa.array([1], pa.timestamp("ns"))
+    pq.write_table(pa.table({"at": times, "text": ["hola"]}), "a.parquet")
+    assert str(read("a.parquet")[0].cells["at"]) == "1970-01-01 00:00:00.000000001"
+
+
 def test_parquet():
     pq.write_table(pa.table({"id": [1, 2], "body": ["hola", None]}), "a.parquet")
     assert [(row.cells["id"], row.text) for row in read("a.parquet")] == [(1, "hola"), (2, "")]
@@ -104,6 +115,7 @@ def test_parquet():
     ("name", "content", "options", "message"),
     [
         ("a.csv", "id;dicho\n1;x", {}, r"'id', 'dicho'.*--text-column"),
+        ("a.csv", "user,type,dicho\nana,text,x\nbea,text,y", {}, "--text-column"),
         ("a.csv", "message,comment\nx,y", {}, "several columns"),
         ("a.csv", "id,text\n1,x", {"text_column": "body"}, "no column 'body'"),
         ("a.csv", "", {}, "needs a header row"),

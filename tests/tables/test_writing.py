@@ -39,6 +39,14 @@ def test_parquet_keeps_types_and_falls_back_to_text_for_a_mixed_column():
     }
 
 
+def test_parquet_rounds_no_long_id():
+    write_file(Path("a.parquet"), [[{"a": 2**60 + 1, "b": 2**60 + 1}], [{"a": 1.5, "b": 1}]])
+    assert pq.read_table("a.parquet").to_pydict() == {
+        "a": [str(2**60 + 1), "1.5"],
+        "b": [2**60 + 1, 1],
+    }
+
+
 def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):
     Path("a.xlsx").write_text("old")
     with pytest.raises(FileError, match="Excel holds 32,767"):

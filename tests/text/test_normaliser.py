@@ -82,6 +82,8 @@ def test_keeps_the_letters_of_spanish_and_catalan(normaliser, form, text, expect
             "Galaxy A55",
             "45s.",
             "el A55.",
+            "ref. 70-N70",
+            "lote 8-080",
         ),
         *("Mari con Juan", "the pen is", "**es a**", "a o b", "disp\u00aduta"),
     ],

@@ -110,6 +110,11 @@ def score(
             write_file(output, scored(), scorer.columns(table.columns))
             print(f"{output}: {rows:,} rows, {flagged:,} flagged", file=sys.stderr)
         else:
-            write_json_lines(sys.stdout.buffer, scored())
+            try:
+                write_json_lines(sys.stdout.buffer, scored())
+            except BrokenPipeError:  # As with `| head`, which Typer ends quietly.
+                raise
+            except OSError as error:
+                raise FileError(f"Cannot write the verdicts: {error.strerror}.") from error
     if bad:
         raise FileError(f"{bad:,} of {rows:,} rows could not be scored; each has an `error`.")

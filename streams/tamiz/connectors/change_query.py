@@ -12,20 +12,23 @@ def change_pipeline(mapping: FieldMapping) -> list[dict[str, Any]]:
     """Events have `picked`, by our names for the fields. Private documents stay in the database."""
     picked: dict[str, Any] = {name: _stored(path) for name, path in mapping.paths.items()}
     # The looked-up document may already be newer than the edit.
-    picked["text"] = {"$ifNull": [*_updated(mapping.paths["text"]), picked["text"]]}
-    watched = _updated(mapping.paths["text"])
+    stored_text, watched = picked["text"], _updated(mapping.paths["text"])
+    text = picked["text"] = {"$ifNull": [*watched, stored_text, None]}
     if path := mapping.visibility_path:
         watched += _updated(path)  # A message that becomes public has not been scored yet.
         visibility = {"$ifNull": [_stored(path), None]}
         is_readable = {"$in": [visibility, {"$literal": mapping.readable_values}]}
-        exists = {"$eq": [{"$type": "$fullDocument"}, "object"]}
-        picked = {
-            "$cond": [
-                {"$and": [exists, is_readable]},
-                picked | {"visibility": visibility},
-                {"visibility": visibility},
+        # The document's visibility today says nothing of a text that it no longer has.
+        is_current = {
+            "$and": [
+                {"$eq": [{"$type": "$fullDocument"}, "object"]},
+                {"$eq": [text, {"$ifNull": [stored_text, None]}]},
             ]
         }
+        readable = {
+            "$cond": [is_readable, picked | {"visibility": visibility}, {"visibility": visibility}]
+        }
+        picked = {"$cond": [is_current, readable, {"outdated": {"$literal": "yes"}}]}
     is_edit = {"$ne": [{"$ifNull": [*watched, None]}, None]}
     return [
         # Only on what an event never changes: a match on the document can spoil a resume token.

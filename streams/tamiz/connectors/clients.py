@@ -49,10 +49,12 @@ _CONSUMER_DEFAULTS = {
 
 
 class _LibraryLog(logging.LoggerAdapter[logging.Logger]):
-    """librdkafka's log, less its notes on properties meant for the other kind of client."""
+    """librdkafka's log, less its repeats and its notes on the other kind of client's properties."""
 
     def log(self, level: int, msg: object, *args: object, **kwargs: Any) -> None:
-        if "CONFWARN" not in args:
+        if "FAIL" in args:  # It ends in timings, which differ each time.
+            warn_now_and_then("Kafka: " + str(args[-1]).partition(" (after ")[0])
+        elif "CONFWARN" not in args:
             super().log(level, msg, *args, **kwargs)
 
 

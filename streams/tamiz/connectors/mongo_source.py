@@ -157,7 +157,10 @@ class MongoSource:
             self._wait()
 
     def _wait(self) -> None:
-        warn_now_and_then("MongoDB does not answer; retrying. If this lasts, check mongo.uri.")
+        warn_now_and_then(
+            "MongoDB does not answer; retrying. If this lasts, check mongo.uri, and that the "
+            "server is a replica set of the name given there."
+        )
         self._stream = None
         self._stop.wait(_RETRY_S)
 

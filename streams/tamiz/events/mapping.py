@@ -35,6 +35,8 @@ class FieldMapping:
 
     def to_message(self, picked: Mapping[str, Any], revision: int) -> Message | Skip:
         """`picked` has what was found at each path, by our name for it. Raises UnreadableError."""
+        if "outdated" in picked:
+            return Skip.OUTDATED
         stored = picked.get("visibility")
         visibility = next((kind for value, kind in self._meanings if value == stored), None)
         if visibility not in self._readable:

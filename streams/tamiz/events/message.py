@@ -25,6 +25,7 @@ _MILLISECONDS_FROM = 1e11  # as seconds this is the year 5138; as milliseconds, 
 class Skip(StrEnum):
     NOT_PUBLIC = "skipped as not public"
     UNKNOWN_VISIBILITY = "skipped for a missing or unknown visibility"
+    OUTDATED = "skipped as an edit that was replaced or deleted before it was read"
     NO_TEXT = "skipped for having no text"
 
 
@@ -41,7 +42,8 @@ def read_message(value: bytes | None, readable: Set[str]) -> Message | Skip:
 
     visibility = message.get("visibility")
     if visibility is not None and visibility != "public":
-        visibility = message["visibility"] = str(visibility).strip().lower()
+        visibility = visibility.strip().lower() if isinstance(visibility, str) else ""
+        message["visibility"] = visibility
         if visibility not in readable:
             return Skip.NOT_PUBLIC if visibility in ("group", "direct") else Skip.UNKNOWN_VISIBILITY
 

@@ -44,7 +44,7 @@ class Recipe(_Strict):
     groups: dict[str, Group] = Field(min_length=1)
     tree: Tree
     corpora: dict[str, Source] = {}
-    own_rows: Source = Source(weight=3, share=1)
+    own_rows: Source = Source(weight=4, share=1)
 
     @classmethod
     def load(cls, recipe: str) -> "Recipe":

@@ -15,7 +15,7 @@ from tamiz.events.message import LONGEST_FIELD, Skip
 from tamiz.events.records import Record, UnreadableError, dead_letter
 from tamiz.settings import Settings, Topics
 from tamiz.tables.encoding import to_json
-from tamiz.telemetry import Tally, warn_now_and_then
+from tamiz.telemetry import Tally, log
 
 _LIKELY_MISTAKES = {
     Skip.UNKNOWN_VISIBILITY: "Check visibility and visibility_values under [fields].",
@@ -54,11 +54,13 @@ def _records(
             records.append(
                 dead_letter(topics.dead, short_id.encode(), to_json(picked), error, source)
             )
+            if not tally.counts["dead-lettered"]:
+                log.warning("A document went to %s: %s. Check [fields].", topics.dead, error)
             tally.counts["dead-lettered"] += 1
             continue
         if isinstance(message, Skip):
             if not tally.counts[message] and message in _LIKELY_MISTAKES:
-                warn_now_and_then(f"A document was {message}. {_LIKELY_MISTAKES[message]}")
+                log.warning("A document was %s. %s", message, _LIKELY_MISTAKES[message])
             tally.counts[message] += 1
         else:
             records.append(Record(topics.messages, message["id"].encode(), to_json(message)))

@@ -11,8 +11,8 @@ from tamiz.tables.table import (
     Table,
     Wanted,
     column_names,
+    filled,
     find_header,
-    is_blank,
 )
 
 
@@ -39,7 +39,7 @@ def read_workbook(file: IO[bytes], wanted: Wanted, sheet: str | None, source: st
     name = next(iter(having or grids))
     grid, header = grids[name], headers[name]
     if header is None:
-        header = next((at for at, row in enumerate(grid) if not is_blank(row, but=1)), 0)
+        header = next((at for at, row in enumerate(grid) if filled(row) > 1), 0)
     columns = column_names(grid[header] if grid else [])
     text = wanted.pick(columns, source)
     line = 0
@@ -47,7 +47,7 @@ def read_workbook(file: IO[bytes], wanted: Wanted, sheet: str | None, source: st
     def rows() -> Iterator[Row]:
         nonlocal line
         for line, values in islice(enumerate(grid, 1), header + 1, None):
-            if not is_blank(values):
+            if filled(values):
                 cells = dict(zip(columns, map(_as_shown, values), strict=True))
                 yield Row(line, cells, str(cells[text]))
 
@@ -78,7 +78,7 @@ def read_parquet(file: IO[bytes], wanted: Wanted, source: str) -> Table:
         nonlocal line
         try:
             for batch in parquet.iter_batches(batch_size=4096):
-                for cells in batch.to_pylist():
+                for cells in _python_rows(batch):
                     line += 1
                     text = cells[column]
                     if text is None or isinstance(text, str):
@@ -89,3 +89,15 @@ def read_parquet(file: IO[bytes], wanted: Wanted, source: str) -> Table:
             raise unreadable(error) from error
 
     return Table(column, rows(), lambda: line / max(parquet.metadata.num_rows, 1), columns)
+
+
+def _python_rows(batch: Any) -> list[dict[str, Any]]:
+    """A time that Python cannot hold, such as one with nanoseconds, comes as Arrow's text."""
+    columns = []
+    for column in batch.columns:
+        try:
+            columns.append(column.to_pylist())
+        except (ValueError, OverflowError):
+            columns.append(column.cast("string").to_pylist())
+    names = batch.schema.names
+    return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]

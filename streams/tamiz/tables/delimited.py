@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tamiz.errors import FileError
 from tamiz.tables.lines import UNDECODABLE, is_undecodable
-from tamiz.tables.table import HEADER_SEARCH_ROWS, Row, Wanted, column_names, find_header, is_blank
+from tamiz.tables.table import HEADER_SEARCH_ROWS, Row, Wanted, column_names, filled, find_header
 
 _SEPARATORS = ",;\t|"
 _LARGEST_CELL = 1 << 26
@@ -35,6 +35,8 @@ def read_delimited(
     records = (r for r in _records(chain(top, lines), separator) if r.line > header.line)
     if len(columns) == 1:
         return columns, text, (_only_cell(r, text) for r in records if r.raw.strip("\r\n"))
+    if separator == "\t":
+        records = (part for record in records for part in _unmerged(record, len(columns)))
     rows = (_row(r, columns, text) for r in records if any(map(str.strip, r.cells)))
     return columns, text, rows
 
@@ -43,7 +45,7 @@ def _layout(top: list[str], wanted: Wanted) -> tuple[str, _Record]:
     """The separator and the header. If no row names the text, the first of the widest rows."""
     candidates = []
     for separator in _SEPARATORS:
-        records = [r for r in _records(iter(top), separator) if not is_blank(r.cells)]
+        records = [r for r in _records(iter(top), separator) if filled(r.cells)]
         found = find_header([record.cells for record in records], wanted)
         for record in records[:5] if found is None else [records[found]]:
             candidates.append(((found is not None, len(record.cells)), separator, record))
@@ -78,6 +80,17 @@ def _records(lines: Iterator[str], separator: str) -> Iterator[_Record]:
             taken.clear()
 
 
+def _unmerged(record: _Record, width: int) -> list[_Record]:
+    """Where a TSV has no quoting, two stray quotes look like one cell of several whole rows."""
+    lines = record.raw.rstrip("\r\n").split("\n")
+    if len(lines) == 1 or any(line.count("\t") != width - 1 for line in lines if line.strip()):
+        return [record]
+    return [
+        _Record(number, line.rstrip("\r").split("\t"), line)
+        for number, line in enumerate(lines, record.line)
+    ]
+
+
 def _only_cell(record: _Record, column: str) -> Row:
     """With one column there is no separator, so a comma is part of the text."""
     text = record.cells[0] if len(record.cells) == 1 else record.raw.rstrip("\r\n")
@@ -92,10 +105,10 @@ def _row(record: _Record, columns: list[str], text_column: str) -> Row:
         problem = UNDECODABLE
     elif record.broken:
         problem = "a quoted cell is not closed properly; a quote inside one is written twice"
-    elif text_column not in cells or (len(values) > width and not is_blank(values[width:])):
+    elif len(values) < width or (len(values) > width and filled(values[width:])):
         problem = (
             f"it has {len(values)} cells and the header has {width}; "
-            "a text that holds the separator or a line break must be in double quotes"
+            "give it a cell for each column, and double quotes round a text with the separator"
         )
     if len(values) < width:
         cells.update(dict.fromkeys(columns[len(values) :], ""))

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, tee
 from pathlib import Path
 from select import select
 from typing import BinaryIO
@@ -84,9 +84,8 @@ class InputFile:
 
         lines = self._lines(file, newline="\n" if kind == "jsonl" else "")
         if kind is None:
-            first = next(lines, "")
-            kind = "jsonl" if first.lstrip().startswith("{") else "txt"
-            lines = chain([first] if first else [], lines)
+            lines, ahead = tee(lines)
+            kind = "jsonl" if next(filter(None, map(str.strip, ahead)), "")[:1] == "{" else "txt"
         if kind == "txt":
             return Table("text", read_text(lines), share_read, ["text"])
         if kind == "jsonl":

@@ -82,14 +82,20 @@ def text_column(given: str | None) -> Wanted:
 
 
 def find_header(rows: Sequence[Sequence[Any]], wanted: Wanted) -> int | None:
-    """Which row is the header. A title above it may name the text too, but it stands alone."""
+    """Which row is the header.
+
+    A title above it may name the text too, but it stands alone. So may a cell of data, such as a
+    type of «text», but then a row as wide stands above it.
+    """
     naming = [at for at, row in enumerate(rows) if wanted.among(map(str, row))]
-    wide = [at for at in naming if not is_blank(rows[at], but=1)]
-    return next(iter(wide or naming), None)
+    header = next(iter([at for at in naming if filled(rows[at]) > 1] or naming), None)
+    if header is None or wanted.given:
+        return header
+    return header if all(2 * filled(row) <= filled(rows[header]) for row in rows[:header]) else None
 
 
-def is_blank(cells: Sequence[Any], but: int = 0) -> bool:
-    return sum(1 for cell in cells if not isinstance(cell, str) or cell.strip()) <= but
+def filled(cells: Sequence[Any]) -> int:
+    return sum(1 for cell in cells if not isinstance(cell, str) or cell.strip())
 
 
 def column_names(header: Sequence[Any]) -> list[str]:

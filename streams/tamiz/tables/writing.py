@@ -23,6 +23,10 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 
 
+class _LongInt:
+    """Marks a column with an integer that a float would round."""
+
+
 def write_json_lines(file: IO[bytes], batches: Iterable[Batch]) -> None:
     for batch in batches:
         file.write(b"\n".join([*map(to_json, batch), b""]))
@@ -69,8 +73,9 @@ class _Spooled:
             by_column = {name: [row.get(name) for row in batch] for name in names}
             for name, values in by_column.items():
                 types = set(map(type, values))
-                if int in types and any(type(v) is int and v.bit_length() > 63 for v in values):
-                    types.add(str)
+                if int in types:
+                    bits = max(value.bit_length() for value in values if type(value) is int)
+                    types |= {str} if bits > 63 else {_LongInt} if bits > 53 else set()
                 self.types.setdefault(name, set()).update(types - {type(None)})
             pickle.dump((len(batch), by_column), spool)
             self._batches += 1
@@ -145,6 +150,7 @@ def _write_parquet(file: IO[bytes], table: _Spooled) -> None:
     native = {
         frozenset([bool]): pa.bool_(),
         frozenset([int]): pa.int64(),
+        frozenset([int, _LongInt]): pa.int64(),
         frozenset([float]): pa.float64(),
         frozenset([int, float]): pa.float64(),
         frozenset([bytes]): pa.binary(),

@@ -222,14 +222,16 @@ def _load_chain(
     if last == piece or (last == piece + 1 and lone_sign):
         return 0, SOUGHT
     size, _ = _load(folded, pieces[piece, FIRST], pieces[last, PAST], 1, scratch)
-    current, ends, masked = piece, False, 0
+    current, ends, masked, digits = piece, False, 0, 0
     for row in range(size):
         while pieces[current, PAST] <= scratch[row, _WHERE]:
             current += 1
         stars = pieces[current, PAST] - pieces[current, FIRST]
         masks = scratch[row, _CHAR] == _STAR and not in_bold and (stars > 1 or row > 2)
+        digits += DIGIT <= folded[scratch[row, _WHERE]] < LETTER
         scratch[row, _MAY_END] = (
             current > piece
+            and 2 * digits <= row + 1  # With more, it is a part number or a reference.
             and scratch[row, _WHERE] + 1 == pieces[current, PAST]
             and (masks or not scratch[row, _IS_SIGN])
         )
