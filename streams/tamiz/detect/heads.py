@@ -56,20 +56,27 @@ class Trees:
 @kernel
 def _sparse(indptr: Ints, indices: Ints, values: Floats, weights: Floats, bias: Doubles) -> Doubles:
     logits = np.empty((len(values), len(bias)))
-    sums = np.empty(weights.shape[1], np.float32)
+    sums, flat = np.empty(max(weights.shape[1], _LANES), np.float32), weights.ravel()
     for row in range(len(values)):
-        for lane in range(0, len(sums), _LANES):
+        columns = indices[indptr[row] : indptr[row + 1]].view(np.uint32)  # needing no sign check
+        for lane in range(0, len(bias), _LANES):
             first = second = third = fourth = np.float32(0)
-            for at in range(indptr[row], indptr[row + 1]):
-                column = np.uint32(indices[np.uint32(at)])  # Unsigned, an index needs no check.
-                first += weights[column, lane]
-                if len(sums) > 1:
+            if len(bias) == 1:  # The lanes take turns, as one sum would wait on each addition.
+                for at in range(len(columns) // _LANES):
+                    first += flat[columns[_LANES * at]]
+                    second += flat[columns[_LANES * at + 1]]
+                    third += flat[columns[_LANES * at + 2]]
+                    fourth += flat[columns[_LANES * at + 3]]
+                first += second + third + fourth
+                for column in columns[len(columns) // _LANES * _LANES :]:
+                    first += flat[column]
+            else:
+                for column in columns:
+                    first += weights[column, lane]
                     second += weights[column, lane + 1]
                     third += weights[column, lane + 2]
                     fourth += weights[column, lane + 3]
-            sums[lane] = first
-            if len(sums) > 1:
-                sums[lane + 1], sums[lane + 2], sums[lane + 3] = second, third, fourth
+            sums[lane], sums[lane + 1], sums[lane + 2], sums[lane + 3] = first, second, third, fourth
         for output in range(len(bias)):
             logits[row, output] = sums[output] * values[row] + bias[output]
     return logits

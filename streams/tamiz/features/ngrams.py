@@ -57,21 +57,26 @@ def _char_ngrams(
     indptr = np.zeros(len(windows) + 1, np.int32)
     indices, tokens = np.empty(most, np.int32), np.empty(most, np.int32)
     values = np.empty(len(windows), np.float32)
+    # At each character: the last eight, a byte each, and the token that it, or its space, is in.
+    recent, owners = np.empty(len(chars), np.int64), np.empty(len(chars), np.int32)
+    last, token = 0, -1
+    for at, char in enumerate(chars):
+        last = last << 8 | (char if char < 256 else 128 | char & 127)
+        recent[at], owners[at] = last, token
+        token += char == _SPACE
     count = 0
     for window in range(len(windows)):
         first, past = windows[window, 0], windows[window, 1]
-        text = chars[table[first, START] : table[past - 1, END] + 1] if past > first else chars[:0]
-        for size in sizes:
-            mask = (1 << 8 * size) - 1
-            recent, token = _SPACE, first  # `recent` holds the last characters, a byte each.
-            for at, char in enumerate(text):
-                recent = (recent << 8 | (char if char < 256 else 128 | char & 127)) & mask
-                if at + 2 >= size:
-                    indices[np.uint32(count)] = slot(mix(size, recent), bits)
-                    tokens[np.uint32(count)] = token
-                    count += 1
-                # An n-gram comes from the token that has its middle character.
-                token += (recent >> 8 * (size // 2) & 0xFF == _SPACE) & (at >= size // 2)
+        for size in sizes if past > first else sizes[:0]:
+            start, end = table[first, START] + size - 2, table[past - 1, END] + 1
+            ends, mask = recent[start:end], (1 << 8 * size) - 1
+            # An n-gram comes from the token that has its middle character.
+            middles, columns, sources = owners[start - size // 2 :], indices[count:], tokens[count:]
+            for at in range(len(ends)):
+                columns[at] = slot(mix(size, ends[at] & mask), bits)
+            for at in range(len(ends)):
+                sources[at] = max(middles[at], first)
+            count += len(ends)
         indptr[window + 1] = count
         values[window] = (count - indptr[window] + damping) ** -0.5
     return indptr, indices[:count], tokens[:count], values

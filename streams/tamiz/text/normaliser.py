@@ -43,7 +43,7 @@ class Normaliser:
         cls, arrays: Mapping[str, NDArray[Any]], classes: Mapping[str, str | None]
     ) -> "Normaliser":
         index, nodes, entries, spellings, growth = (arrays[name] for name in Lexicon._fields)
-        lexicon = Lexicon(index, nodes, entries, spellings, growth.item())
+        lexicon = Lexicon(index, nodes, entries, spellings.astype(np.uint8), growth.item())
         return cls(arrays["row_of"], arrays["readings"], lexicon, classes)
 
 

@@ -301,7 +301,10 @@ def respell(
                 continue
             stride, words = 1, 0
             if shape in (WORD, NUMBER):
-                if past - first == 1:
+                following = min(piece + 1, end - 1)
+                after = pieces[following, PAST]
+                is_single = after - pieces[following, FIRST] == 1
+                if past - first == 1 and (is_single or pieces[following, SHAPE] != WORD):
                     run_past, run_stride = _spaced_run(folded, pieces, piece, end)
                     if run_past - first > (_SHORTEST_SPACED - 1) * run_stride:
                         past, shape, stride, entry = run_past, WORD, run_stride, -1
@@ -309,7 +312,9 @@ def respell(
                         length, _ = _load(folded, first, run_past, run_stride, scratch)
                         words = _search(nodes, entries, scratch, length, SOUGHT)
                         stride = run_stride if words else 1
-                if stride == 1 and folded[past] >= SIGN:
+                # Most words are followed by a space, or by one sign and then a space.
+                goes_on = folded[after] >= SIGN or folded[past] >= DIGIT or folded[past] == SIGN | _STAR
+                if stride == 1 and folded[past] >= SIGN and goes_on:
                     length, trait = _load_chain(folded, pieces, piece, end, in_bold, scratch)
                     words = _search(nodes, entries, scratch, length, trait) if length else 0
                 if entry < 0 and shape == WORD and not words:
