@@ -10,32 +10,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tamiz.compiled import Doubles, Floats, Ints, kernel
+from tamiz.compiled import Doubles, Floats, Ints, helper, kernel
 from tamiz.features.rows import Rows
 
-_LANES = 4  # outputs that are summed in one pass over a row
+_LANES = 4  # sums that are kept in one pass over a row
+_HALF_SCALE = 2.0**112  # between the exponents of half and single precision
 
 
 class Linear:
     def __init__(self, weights: NDArray[Any], bias: Doubles) -> None:
         """`weights` has a row for each input column and a column for each output."""
-        self.outputs, self._bias, self._stored = len(bias), bias, weights
+        self.outputs, self.weights, self._bias = len(bias), weights, bias
 
     @cached_property
-    def weights(self) -> Floats:
-        """Widened for the kernels on first use, as many a run needs no labels."""
-        lanes = 1 if self.outputs == 1 else -(-self.outputs // _LANES) * _LANES
-        weights = np.zeros((len(self._stored), lanes), np.float32)
-        weights[:, : self.outputs] = self._stored
-        return weights
+    def _halves(self) -> NDArray[np.int16]:
+        """For sparse rows: in half precision, as reading them from memory is most of the time."""
+        spare = 0 if self.outputs == 1 else -self.outputs % _LANES
+        padded = np.pad(self.weights, ((0, 0), (0, spare))) if spare else self.weights
+        return np.ascontiguousarray(padded, np.float16).view(np.int16)
+
+    @cached_property
+    def _singles(self) -> Floats:
+        return np.ascontiguousarray(self.weights, np.float32)
 
     def accepts(self, columns: int) -> bool:
-        return self._stored.shape == (columns, self.outputs)
+        return self.weights.shape == (columns, self.outputs)
 
     def __call__(self, inputs: Rows | Doubles) -> Doubles:
         if isinstance(inputs, Rows):
-            return _sparse(inputs.indptr, inputs.indices, inputs.values, self.weights, self._bias)
-        return _dense(inputs, self.weights, self._bias)
+            return _sparse(inputs.indptr, inputs.indices, inputs.values, self._halves, self._bias)
+        return _dense(inputs, self._singles, self._bias)
 
 
 class Trees:
@@ -53,8 +57,16 @@ class Trees:
         return _trees(inputs, *self._arrays)
 
 
+@helper
+def _widened(half: int) -> np.float32:
+    """A half-precision number divided by _HALF_SCALE, exactly. numba has no such type."""
+    return np.int32(half << 13 & ~0x70000000).view(np.float32)
+
+
 @kernel
-def _sparse(indptr: Ints, indices: Ints, values: Floats, weights: Floats, bias: Doubles) -> Doubles:
+def _sparse(
+    indptr: Ints, indices: Ints, values: Floats, weights: NDArray[np.int16], bias: Doubles
+) -> Doubles:
     logits = np.empty((len(values), len(bias)))
     sums, flat = np.empty(max(weights.shape[1], _LANES), np.float32), weights.ravel()
     for row in range(len(values)):
@@ -63,22 +75,27 @@ def _sparse(indptr: Ints, indices: Ints, values: Floats, weights: Floats, bias: 
             first = second = third = fourth = np.float32(0)
             if len(bias) == 1:  # The lanes take turns, as one sum would wait on each addition.
                 for at in range(len(columns) // _LANES):
-                    first += flat[columns[_LANES * at]]
-                    second += flat[columns[_LANES * at + 1]]
-                    third += flat[columns[_LANES * at + 2]]
-                    fourth += flat[columns[_LANES * at + 3]]
+                    first += _widened(flat[columns[_LANES * at]])
+                    second += _widened(flat[columns[_LANES * at + 1]])
+                    third += _widened(flat[columns[_LANES * at + 2]])
+                    fourth += _widened(flat[columns[_LANES * at + 3]])
                 first += second + third + fourth
                 for column in columns[len(columns) // _LANES * _LANES :]:
-                    first += flat[column]
+                    first += _widened(flat[column])
             else:
                 for column in columns:
-                    first += weights[column, lane]
-                    second += weights[column, lane + 1]
-                    third += weights[column, lane + 2]
-                    fourth += weights[column, lane + 3]
-            sums[lane], sums[lane + 1], sums[lane + 2], sums[lane + 3] = first, second, third, fourth
+                    first += _widened(weights[column, lane])
+                    second += _widened(weights[column, lane + 1])
+                    third += _widened(weights[column, lane + 2])
+                    fourth += _widened(weights[column, lane + 3])
+            sums[lane], sums[lane + 1], sums[lane + 2], sums[lane + 3] = (
+                first,
+                second,
+                third,
+                fourth,
+            )
         for output in range(len(bias)):
-            logits[row, output] = sums[output] * values[row] + bias[output]
+            logits[row, output] = sums[output] * _HALF_SCALE * values[row] + bias[output]
     return logits
 
 

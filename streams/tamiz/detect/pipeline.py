@@ -96,7 +96,7 @@ class Pipeline:
                 continue
             gain = gains.pop(step.name)
             if isinstance(head, Linear):
-                gain = np.einsum("ij,j", head.weights[:, : head.outputs], gain)
+                gain = np.einsum("ij,j", head.weights.astype(np.float32), gain)
             for read in step.reads if isinstance(head, Linear) else step.reads[:1]:
                 width = self._widths[read]
                 gains[read], gain = gains.get(read, 0) + gain[:width], gain[width:]

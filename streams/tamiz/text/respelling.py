@@ -313,7 +313,9 @@ def respell(
                         words = _search(nodes, entries, scratch, length, SOUGHT)
                         stride = run_stride if words else 1
                 # Most words are followed by a space, or by one sign and then a space.
-                goes_on = folded[after] >= SIGN or folded[past] >= DIGIT or folded[past] == SIGN | _STAR
+                goes_on = (
+                    folded[after] >= SIGN or folded[past] >= DIGIT or folded[past] == SIGN | _STAR
+                )
                 if stride == 1 and folded[past] >= SIGN and goes_on:
                     length, trait = _load_chain(folded, pieces, piece, end, in_bold, scratch)
                     words = _search(nodes, entries, scratch, length, trait) if length else 0
