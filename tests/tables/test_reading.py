@@ -120,6 +120,7 @@ def test_parquet():
         ("a.csv", "id,text\n1,x", {"text_column": "body"}, "no column 'body'"),
         ("a.csv", "", {}, "needs a header row"),
         ("a.csv", "text", {"encoding": "klingon"}, "no encoding"),
+        ("a.json", '[\n {"text": "x"}\n]', {}, "one JSON array"),
         ("a.pdf", "text", {}, "--format"),
         ("a.xlsx", "text", {}, "no readable workbook"),
         ("a.parquet", "text", {}, "no readable Parquet"),

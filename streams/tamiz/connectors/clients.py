@@ -43,7 +43,7 @@ _CONSUMER_DEFAULTS = {
     "session.timeout.ms": 10_000,  # how long a killed worker's partitions wait for another
     "fetch.wait.max.ms": 10,
     "fetch.queue.backoff.ms": 10,
-    "queued.max.messages.kbytes": 16_384,
+    "queued.max.messages.kbytes": 4_096,  # also caps a fetch, and so the memory a backlog takes
     "socket.nagle.disable": True,
 }
 

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from typing import Any
 
 import orjson
 
+from tamiz.errors import FileError
 from tamiz.tables.table import HEADER_SEARCH_ROWS, Row, Wanted
 
 UNDECODABLE = (
@@ -15,6 +16,7 @@ UNDECODABLE = (
     "--encoding cp1252 for Excel's CSV, --encoding utf-16 for its Unicode text"
 )
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+_ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*(\{|$)")
 _PAST_64_BITS = re.compile(r"[:,\[]\s*-?\d{19}")
 
 
@@ -30,7 +32,14 @@ def read_text(lines: Iterator[str]) -> Iterator[Row]:
 
 
 def read_json_lines(lines: Iterator[str], wanted: Wanted, source: str) -> tuple[str, Iterator[Row]]:
-    parsed = (_parse(number, line) for number, line in enumerate(lines, 1) if line.strip())
+    numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    opening = list(islice(numbered, 1))
+    if opening and _ARRAY_OF_OBJECTS.match(opening[0][1]):
+        raise FileError(
+            f"{source} is one JSON array, and tamiz reads one object a line. "
+            "Convert it, for example with: jq -c '.[]'"
+        )
+    parsed = starmap(_parse, chain(opening, numbered))
     first: list[Row] = []
     for row in islice(parsed, HEADER_SEARCH_ROWS):
         first.append(row)

@@ -82,7 +82,7 @@ class InputFile:
         def share_read() -> float | None:
             return (1.0 if file.closed else file.tell() / size) if size else None
 
-        lines = self._lines(file, newline="\n" if kind == "jsonl" else "")
+        lines = self._lines(file)
         if kind is None:
             lines, ahead = tee(lines)
             kind = "jsonl" if next(filter(None, map(str.strip, ahead)), "")[:1] == "{" else "txt"
@@ -93,10 +93,10 @@ class InputFile:
         columns, column, rows = read_delimited(lines, wanted, self.name)
         return Table(column, rows, share_read, columns)
 
-    def _lines(self, file: BinaryIO, newline: str) -> Iterator[str]:
+    def _lines(self, file: BinaryIO) -> Iterator[str]:
         try:
             # A bad byte then spoils its own row and no other.
-            text = io.TextIOWrapper(file, self.encoding, "surrogateescape", newline)
+            text = io.TextIOWrapper(file, self.encoding, "surrogateescape", newline="")
             first = text.readline()
             if first.startswith(("\udcff\udcfe", "\udcfe\udcff")):
                 raise UnicodeError  # Read on, and UTF-16 would pass for harmless text full of NULs.
