@@ -1,5 +1,6 @@
 """The `tamiz` command."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -9,6 +10,8 @@ import typer
 from tamiz.cli import lab, scoring, stream
 from tamiz.cli.terminal import complain
 from tamiz.errors import TamizError
+
+_YOUNG_OBJECTS = 50_000
 
 app = typer.Typer(
     help="Chat moderation for Spanish, Catalan and English.",
@@ -50,6 +53,8 @@ def _options(
 def main() -> None:
     # Scoring uses no BLAS, whose idle threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A batch is thousands of short-lived dicts, which the collector would scan again and again.
+    gc.set_threshold(_YOUNG_OBJECTS)
     try:
         app(prog_name="tamiz")
     except TamizError as error:

@@ -26,8 +26,8 @@ class Linear:
     def _halves(self) -> NDArray[np.int16]:
         """For sparse rows: in half precision, as reading them from memory is most of the time."""
         spare = 0 if self.outputs == 1 else -self.outputs % _LANES
-        padded = np.pad(self.weights, ((0, 0), (0, spare))) if spare else self.weights
-        return np.ascontiguousarray(padded, np.float16).view(np.int16)
+        # Always a copy, because NumPy asks for huge pages, which suit scattered reads.
+        return np.pad(np.ascontiguousarray(self.weights, "f2"), ((0, 0), (0, spare))).view(np.int16)
 
     @cached_property
     def _singles(self) -> Floats:

@@ -133,6 +133,8 @@ def fit_regression(matrix: Matrix, target: Target, c: float) -> tuple[LogisticRe
         model = LogisticRegression(C=c, solver="newton-cholesky")
     fitted = model.fit(inputs, truth, weights).coef_[0]
     scales[scales > 0] *= fitted[:-1]
+    # Weights this small change nothing, and some processors are slow to add them.
+    scales[np.abs(scales) < np.finfo(np.float16).smallest_normal] = 0
     model.coef_ = scales.astype(np.float16).astype(np.float64)[np.newaxis]
     model.n_features_in_ = len(scales)
     return model, float(fitted[-1])

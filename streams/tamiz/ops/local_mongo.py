@@ -37,6 +37,7 @@ def find_mongod(say: Callable[[str], None]) -> Path:
         except Exception as error:  # rattler's errors have no common base.
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise ServiceError(f"no mongod is on PATH, and fetching one failed: {cause}") from error
+        shutil.rmtree(cache / "downloads", ignore_errors=True)
     return prefix / "bin" / "mongod"
 
 
@@ -49,6 +50,8 @@ async def _fetch(prefix: Path, downloads: Path) -> None:
     solving = solve(["conda-forge"], [_PACKAGE], gateway, virtual_packages=VirtualPackage.detect())
     packages = await asyncio.wait_for(solving, _SOLVE_S)
     await install(packages, prefix, downloads / "packages", show_progress=is_watched)
+    if is_watched:
+        print(file=sys.stderr)  # The last bar leaves its line open.
 
 
 def free_port() -> int:

@@ -1,6 +1,5 @@
 """`tamiz worker`: `chat-messages` to `offensive-content`."""
 
-import gc
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime
@@ -22,8 +21,6 @@ from tamiz.settings import Settings
 from tamiz.tables.encoding import to_json, well_formed
 from tamiz.telemetry import Tally, log
 
-_YOUNG_OBJECTS = 50_000
-
 
 def run_worker(settings: Settings, stop: Event) -> None:
     settings.require("kafka.bootstrap_servers")
@@ -32,9 +29,6 @@ def run_worker(settings: Settings, stop: Event) -> None:
     if not wait_for_topics(kafka, [topics.messages, topics.flags, topics.dead], stop):
         return
     detector.warm_up()  # before joining the group, whose other members would wait
-    # A batch is thousands of short-lived dicts, which the collector would scan again and again.
-    gc.freeze()
-    gc.set_threshold(_YOUNG_OBJECTS)
     log.info("Scoring with %s", detector.model)
     tally = Tally("worker")
     with (

@@ -37,7 +37,7 @@ def read_delimited(
         return columns, text, (_only_cell(r, text) for r in records if r.raw.strip("\r\n"))
     if separator == "\t":
         records = (part for record in records for part in _unmerged(record, len(columns)))
-    rows = (_row(r, columns, text) for r in records if any(map(str.strip, r.cells)))
+    rows = (_row(r, columns, text) for r in records if "".join(r.cells).strip())
     return columns, text, rows
 
 

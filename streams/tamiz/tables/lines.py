@@ -15,14 +15,17 @@ UNDECODABLE = (
     "it is not in the expected encoding. Save the file as UTF-8, or name its encoding: "
     "--encoding cp1252 for Excel's CSV, --encoding utf-16 for its Unicode text"
 )
-_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*(\{|$)")
 _PAST_64_BITS = re.compile(r"[:,\[]\s*-?\d{19}")
 
 
 def is_undecodable(text: str) -> bool:
     """Whether text read with `surrogateescape` had bytes that its encoding does not allow."""
-    return not text.isascii() and _ESCAPED_BYTE.search(text) is not None
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def read_text(lines: Iterator[str]) -> Iterator[Row]:

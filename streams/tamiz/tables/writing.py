@@ -91,7 +91,7 @@ class _Spooled:
 
 def _cell_text(value: Any) -> str:
     if isinstance(value, str):
-        return value if value.isascii() else well_formed(value)
+        return well_formed(value)
     if value is None:
         return ""
     return to_json(value).decode() if isinstance(value, bool | list | dict) else as_text(value)
