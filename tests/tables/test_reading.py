@@ -54,9 +54,10 @@ def test_a_quote_is_text_in_an_unquoted_tsv():
     ]
 
 
-def test_two_stray_quotes_do_not_merge_rows_and_a_quoted_line_break_stays():
-    rows = read("a.tsv", 'id\ttext\n1\t"abre\n2\tsigue\n3\tmide 5"\n4\t"dos\nlíneas"\n')
-    assert [row.text for row in rows] == ['"abre', "sigue", 'mide 5"', "dos\nlíneas"]
+def test_two_stray_quotes_do_not_merge_rows_in_silence():
+    merged, quoted = read("a.tsv", 'id\ttext\n1\t"abre\n2\tsigue\n3\tmide 5"\n4\t"dos\nlíneas"\n')
+    assert "stray quotes" in merged.problem
+    assert (quoted.line, quoted.text, quoted.problem) == (5, "dos\nlíneas", None)
 
 
 def test_a_bad_row_spoils_only_itself_and_has_its_line_number():

@@ -35,8 +35,6 @@ def read_delimited(
     records = (r for r in _records(chain(top, lines), separator) if r.line > header.line)
     if len(columns) == 1:
         return columns, text, (_only_cell(r, text) for r in records if r.raw.strip("\r\n"))
-    if separator == "\t":
-        records = (part for record in records for part in _unmerged(record, len(columns)))
     rows = (_row(r, columns, text) for r in records if "".join(r.cells).strip())
     return columns, text, rows
 
@@ -80,15 +78,10 @@ def _records(lines: Iterator[str], separator: str) -> Iterator[_Record]:
             taken.clear()
 
 
-def _unmerged(record: _Record, width: int) -> list[_Record]:
-    """Where a TSV has no quoting, two stray quotes look like one cell of several whole rows."""
-    lines = record.raw.rstrip("\r\n").split("\n")
-    if len(lines) == 1 or any(line.count("\t") != width - 1 for line in lines if line.strip()):
-        return [record]
-    return [
-        _Record(number, line.rstrip("\r").split("\t"), line)
-        for number, line in enumerate(lines, record.line)
-    ]
+def _may_be_several_rows(raw: str, width: int) -> bool:
+    """Where a TSV has no quoting, two stray quotes look like one cell that holds whole rows."""
+    lines = raw.strip("\r\n").split("\n")
+    return len(lines) > 1 and all(line.count("\t") == width - 1 for line in lines if line.strip())
 
 
 def _only_cell(record: _Record, column: str) -> Row:
@@ -105,6 +98,11 @@ def _row(record: _Record, columns: list[str], text_column: str) -> Row:
         problem = UNDECODABLE
     elif record.broken:
         problem = "a quoted cell is not closed properly; a quote inside one is written twice"
+    elif "\t" in record.raw and _may_be_several_rows(record.raw, width):
+        problem = (
+            "it is either one quoted cell of several lines or several rows with stray quotes; "
+            "remove the quotes, or save the file as CSV"
+        )
     elif len(values) < width or (len(values) > width and filled(values[width:])):
         problem = (
             f"it has {len(values)} cells and the header has {width}; "

@@ -193,9 +193,7 @@ def _spaced_run(folded: Ints, pieces: Longs, piece: int, end: int) -> tuple[int,
             break
         count, stride, last = count + 1, at - last, at
         letters += folded[at] >= LETTER
-        if (
-            count - letters > _LONGEST_CHAIN
-        ):  # A row of figures, which each figure would read again.
+        if count - letters > _LONGEST_CHAIN:  # Or each of a row of figures would read the rest.
             break
     return (last + 1, stride) if count > 2 and letters > 1 else (0, 0)
 
