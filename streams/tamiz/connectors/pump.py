@@ -42,5 +42,6 @@ def pump(
             # Only now: a crash before this line repeats work, but loses none.
             source.commit()
             tally.report_if_due()
+        source.commit()  # A source that saves its position only now and then does so once stopped.
     finally:
         tally.report()
