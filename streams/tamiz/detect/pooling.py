@@ -10,7 +10,7 @@ def discounts(logits: Doubles, bounds: Ints, rivals: Ints) -> Doubles:
     """For each window and output, the log of its rivals for each window that scores as high.
 
     One suspect sentence among a hundred may be chance, and a hundred among a hundred are not. So
-    length alone raises no flag, and repeating an insult does not hide it.
+    length alone seldom raises a flag, and repeating an insult does not hide it.
     """
     found = np.zeros_like(logits)
     for message in range(len(bounds) - 1):

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from tamiz.events.records import UnreadableError
-from tamiz.tables.encoding import as_text, to_json
+from tamiz.tables.encoding import as_text
 from tamiz.text.limits import LONGEST_TEXT, too_long
 
 # Its `id` and `text` are strings. The rest is as it was sent, until `tidied`.
@@ -104,9 +104,7 @@ def iso_time(moment: datetime) -> str:
 
 def _as_string(value: Any) -> str:
     try:
-        return read_id(value) or (
-            to_json(value).decode() if isinstance(value, dict | list | bool) else as_text(value)
-        )
+        return read_id(value) or as_text(value)
     except RecursionError:
         return ""
 

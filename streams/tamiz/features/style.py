@@ -18,7 +18,6 @@ from tamiz.text.tokens import (
     Tokens,
 )
 
-STYLE_COLUMNS = ("length", "capitals", "exclamation_runs", "offensive_words")
 _LENGTH, _CAPITALS, _EXCLAMATION_RUNS, _OFFENSIVE_WORDS, _FIRST_CLASS = range(5)
 _SHAPES = len(SHAPE_CLASSES)
 _ROOT = np.sqrt(np.arange(16.0))  # counts enter as square roots, and stop growing at the last
@@ -26,8 +25,7 @@ _ROOT = np.sqrt(np.arange(16.0))  # counts enter as square roots, and stop growi
 
 class Style:
     def __init__(self, classes: Mapping[str, str | None]) -> None:
-        self.names = (*STYLE_COLUMNS, *classes)
-        self.columns = len(self.names)
+        self.columns = _FIRST_CLASS + len(classes)
         self._offends = np.array([label is not None for label in classes.values()], np.int32)
 
     def __call__(self, tokens: Tokens, windows: Ints) -> Doubles:

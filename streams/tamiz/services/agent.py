@@ -20,7 +20,7 @@ from tamiz.errors import ServiceError
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
-BATCH_TIMEOUT_S = 120.0  # The first batch on a machine includes compiling.
+BATCH_TIMEOUT_S = 120.0  # under max.poll.interval.ms, so the worker leaves its group in order
 _STOP_S = 5
 
 

@@ -17,6 +17,8 @@ def well_formed(text: str) -> str:
 
 
 def as_text(value: Any) -> str:
+    if isinstance(value, bool | list | dict):
+        return to_json(value).decode()
     if isinstance(value, date | time):
         return value.isoformat()
     return b64encode(value).decode() if isinstance(value, bytes) else str(value)

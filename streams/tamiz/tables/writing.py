@@ -92,9 +92,7 @@ class _Spooled:
 def _cell_text(value: Any) -> str:
     if isinstance(value, str):
         return well_formed(value)
-    if value is None:
-        return ""
-    return to_json(value).decode() if isinstance(value, bool | list | dict) else as_text(value)
+    return "" if value is None else as_text(value)
 
 
 def _inert(value: Any) -> str:
