@@ -2,26 +2,27 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
+LAB := $(VENV)/lab-installed
 
 .PHONY: demo test lint setup benchmark models lock clean
 
 demo: setup
 	@$(BIN)/tamiz demo $(ARGS)
 
-test: setup
+test: $(LAB)
 	$(BIN)/pytest $(ARGS)
 
-lint: setup
+lint: $(LAB)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: setup
+benchmark: $(LAB)
 	$(BIN)/python benchmarks/run.py --corpora $(or $(CORPORA),corpora) $(ARGS)
 
-models: setup
-	$(BIN)/tamiz train --corpora $(or $(CORPORA),corpora) --recipe fast --output models/fast
+models: $(LAB)
+	$(BIN)/tamiz models build --corpora $(or $(CORPORA),corpora) --output models
 
 setup: $(INSTALLED)
 
@@ -34,6 +35,10 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
 	@echo "Compiling the scoring code for this machine."
 	@$(BIN)/python -c 'from tamiz import Detector; Detector.load().warm_up()'
+	@touch $@
+
+$(LAB): $(INSTALLED) requirements-lab.txt
+	$(BIN)/pip install --quiet --constraint requirements.lock --requirement requirements-lab.txt click
 	@touch $@
 
 # Needs uv.

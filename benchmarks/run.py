@@ -1,4 +1,4 @@
-"""Measure tamiz beside its peers, on OffendES's test messages. Linux only; see docs/figures.md."""
+"""Measure tamiz beside its peers. Linux only; see docs/figures.md."""
 
 import argparse
 import os
@@ -6,13 +6,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import profanity_check
+import torch
 from sklearn.metrics import f1_score, roc_auc_score
 
 import peers
@@ -21,11 +23,14 @@ from tamiz import Detector
 from tamiz.lab.calibration import best_threshold
 from tamiz.lab.corpora import read_corpus
 from tamiz.lab.examples import Example
-from tamiz.tables.writing import write_file
+from tamiz.lab.scorecard.public import macro_f1, tweeteval_rows
+from tamiz.tables.writing import is_flat, packed, write_file
+from toxic_bert import ToxicBert
 
 _ROUNDS = 5
 _BACKLOG_COPIES, _FAUST_COPIES = 30, 4
 _FILE_COPIES = 10
+_CHAT, _CHAT_ROWS, _CHAT_COPIES = ("offendes", "goemotions", "tatoeba-es", "tatoeba-ca"), 1_500, 10
 _AWKWARD = {
     "one letter": "a",
     "spaces": " ",
@@ -66,8 +71,8 @@ def tamiz(*arguments: object) -> Callable[[], object]:
     return lambda: subprocess.run(command, check=True, capture_output=True)
 
 
-def quality(detector: Detector, corpus: Sequence[Example]) -> None:
-    scorers = {"tamiz": lambda texts: detector.score_many(texts).scores}
+def quality(_: Detector, corpora: Path) -> None:
+    corpus, scorers = read_corpus("offendes", corpora), {}
     for name, model in (("thesis", peers.thesis_recipe()), ("TF-IDF", peers.tfidf_regression())):
         model.fit(*split(corpus, "train"))
         scorers[name] = lambda texts, model=model: model.predict_proba(texts)[:, 1]
@@ -78,8 +83,8 @@ def quality(detector: Detector, corpus: Sequence[Example]) -> None:
         print(f"quality, {name}: F1 {f1:.3f}, AUC {auc:.3f}")
 
 
-def library(detector: Detector, corpus: Sequence[Example]) -> None:
-    texts, _ = split(corpus, "test")
+def library(detector: Detector, corpora: Path) -> None:
+    texts, _ = split(read_corpus("offendes", corpora), "test")
     few = texts[:400]
     with one_core():
         ours, peer = seconds(
@@ -98,10 +103,52 @@ def library(detector: Detector, corpus: Sequence[Example]) -> None:
             print(f"5k and 50k characters of {name}: {times[0] * 1e3:.2f}, {times[1] * 1e3:.2f} ms")
 
 
-def worker(detector: Detector, corpus: Sequence[Example]) -> None:
-    texts, _ = split(corpus, "test")
+def chat(corpora: Path) -> list[str]:
+    """Distinct test messages of 40 to 80 characters, of which 2% are offensive."""
+    rows = [
+        row
+        for name in _CHAT
+        for row in [
+            e for e in read_corpus(name, corpora) if e.split == "test" and 40 <= len(e.text) <= 80
+        ][:_CHAT_ROWS]
+    ]
+    harmless = sorted({row.text for row in rows if row.truth.get("score") == 0})
+    offensive = sorted({row.text for row in rows if row.truth.get("score") == 1})
+    texts = harmless + Random(0).sample(offensive, len(harmless) // 49)
+    return Random(0).sample(texts, len(texts))
+
+
+def second_opinion(_: Detector, corpora: Path) -> None:
+    detector, peer, texts = Detector.load(threads=1), ToxicBert(), chat(corpora)
+    (known_texts, known), (tweets, truth) = (
+        tweeteval_rows(corpora, split) for split in ("validation", "test")
+    )
+    f1 = macro_f1(known, peer(known_texts), truth, peer(tweets))
+    print(f"toxic-bert on TweetEval: macro-F1 {f1:.3f}")
+    few = texts[:64]
+    torch.set_num_threads(1)
+    with one_core():
+        ours, batched, ours_singly, singly = seconds(
+            lambda: detector.score_many(texts),
+            lambda: peer(few),
+            lambda: list(map(detector.score, texts[:2_000])),
+            lambda: peer(few, batch=1),
+        )
+        _compare(
+            f"{detector.model}, score_many", len(texts) / ours, "toxic-bert", len(few) / batched
+        )
+        _compare(f"{detector.model}, score", 2_000 / ours_singly, "toxic-bert", len(few) / singly)
+        (check,) = seconds(tamiz("check", "eres un inútil"))
+    flags = int(detector.score_many(texts).flagged.sum())
+    backlog = throughput("default", texts * _CHAT_COPIES, flags * _CHAT_COPIES)
+    print(f"worker: {backlog.messages_per_second:,.0f}/s, {backlog.peak_megabytes:.0f} MB at most")
+    print(f"tamiz check: {check:.2f} s; {len(texts):,} messages, {flags / len(texts):.1%} flagged")
+
+
+def worker(detector: Detector, corpora: Path) -> None:
+    texts, _ = split(read_corpus("offendes", corpora), "test")
     backlog, flags = texts * _BACKLOG_COPIES, int(detector.score_many(texts).flagged.sum())
-    ours = throughput("tamiz", backlog, flags * _BACKLOG_COPIES)
+    ours = throughput("fast", backlog, flags * _BACKLOG_COPIES)
     stock = throughput("faust", texts * _FAUST_COPIES, len(texts) * _FAUST_COPIES)
     bare = throughput("bare", backlog, len(backlog))
     _compare("worker", ours.messages_per_second, "stock Faust", stock.messages_per_second)
@@ -109,19 +156,31 @@ def worker(detector: Detector, corpus: Sequence[Example]) -> None:
     print(f"worker: {flags / len(texts):.0%} flagged, {ours.peak_megabytes:.0f} MB at most")
 
 
-def commands(_: Detector, corpus: Sequence[Example]) -> None:
-    texts = split(corpus, "test")[0] * _FILE_COPIES
+def commands(_: Detector, corpora: Path) -> None:
+    texts = split(read_corpus("offendes", corpora), "test")[0] * _FILE_COPIES
     rows = [{"id": number, "text": text} for number, text in enumerate(texts)]
-    with one_core(), TemporaryDirectory() as folder:
-        check, usage = seconds(tamiz("check", "eres un inútil"), tamiz("--help"))
+    with TemporaryDirectory() as folder:
+        check, usage = seconds(tamiz("check", "--model", "fast", "eres un inútil"), tamiz("--help"))
         print(f"tamiz check: {check:.2f} s; tamiz --help: {usage:.2f} s")
         for suffix in ("jsonl", "csv", "parquet", "xlsx"):
             path = Path(folder) / f"messages.{suffix}"
-            write_file(path, [rows])
+            write_file(path, [packed(rows, is_flat(path))])
+            _score_file("fast", path, len(rows))
+        texts = chat(corpora) * _CHAT_COPIES
+        write_file(
+            path := Path(folder) / "chat.jsonl", [packed([{"text": t} for t in texts], False)]
+        )
+        _score_file("default", path, len(texts))
+
+
+def _score_file(model: str, path: Path, rows: int) -> None:
+    rates = []
+    for cores in (one_core, nullcontext):
+        with cores():
             start = time.perf_counter()
-            tamiz("score", path)()
-            rate = len(rows) / (time.perf_counter() - start)
-            print(f"tamiz score, {len(rows):,} rows of {suffix}, start included: {rate:,.0f}/s")
+            tamiz("score", "--model", model, path)()
+            rates.append(f"{rows / (time.perf_counter() - start):,.0f}/s")
+    print(f"tamiz score, {model}, {rows:,} rows of {path.suffix}, on one core and all:", *rates)
 
 
 def _compare(what: str, ours: float, peer_name: str, peer: float) -> None:
@@ -129,15 +188,15 @@ def _compare(what: str, ours: float, peer_name: str, peer: float) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (quality, library, worker, commands)}
+    parts = {part.__name__: part for part in (quality, library, worker, second_opinion, commands)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpora", type=Path, required=True, help="holds offendes/")
+    parser.add_argument("--corpora", type=Path, required=True, help="holds the public corpora")
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()
-    corpus, detector = read_corpus("offendes", arguments.corpora), Detector.load("fast")
+    detector = Detector.load("fast")
     print(detector.model)
     for name in [arguments.only] if arguments.only else parts:
-        parts[name](detector, corpus)
+        parts[name](detector, arguments.corpora)
 
 
 if __name__ == "__main__":

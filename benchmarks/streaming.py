@@ -52,8 +52,8 @@ def throughput(contestant: str, texts: Sequence[str], outputs: int) -> Throughpu
 
 
 def _command(contestant: str, broker: str) -> list[str]:
-    if contestant == "tamiz":
-        arguments = ["-m", "tamiz", "worker", "--model", "fast", "--bootstrap-servers", broker]
+    if contestant in ("fast", "default"):
+        arguments = ["-m", "tamiz", "worker", "--model", contestant, "--bootstrap-servers", broker]
     else:
         script = str(Path(__file__).with_name("passthrough.py"))
         arguments = [script, contestant, broker, _TOPICS.messages, _TOPICS.flags]

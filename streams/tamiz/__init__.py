@@ -1,5 +1,6 @@
 """Chat moderation for Spanish, Catalan and English."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,9 @@ if TYPE_CHECKING:
     from tamiz.detect.detector import Detector
     from tamiz.detect.verdicts import Span, Verdict, Verdicts
     from tamiz.errors import BundleError, TamizError, TextTooLongError
+
+# Or ONNX Runtime reports to its makers, from the moment that it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "BundleError",

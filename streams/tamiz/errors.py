@@ -28,6 +28,10 @@ class TrainingError(TamizError):
     """The rows, lexicons or recipe cannot make a model."""
 
 
+class CorpusError(TrainingError):
+    """A public corpus's files cannot be read."""
+
+
 class ServiceError(TamizError):
     """Kafka or MongoDB failed in a way that waiting does not cure."""
 

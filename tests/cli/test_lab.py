@@ -7,8 +7,8 @@ import pytest
 from harness import HARMLESS, INSULT, tamiz
 from tamiz import Detector
 from tamiz.errors import FileError
-from tamiz.lab.corpora import MODEL_LABELLED, read_corpus
 from tamiz.lab.labelled_file import read_labelled
+from tamiz.lab.written_rows import training_examples
 from tamiz.tables.reading import InputFile
 
 
@@ -52,7 +52,7 @@ def test_evaluate_counts_hits_and_misses(detector):
 
 
 def test_train_on_a_file_learns_its_slang_and_is_repeatable(detector):
-    harmless = [row.text for row in read_corpus(MODEL_LABELLED, Path()) if not row.truth["score"]]
+    harmless = [row.text for row in training_examples("es") if not row.truth["score"]]
     with Path("a.csv").open("w", newline="") as file:
         rows = [
             (f"{text} zorblax" if n % 3 == 0 else text, n % 3 == 0)

@@ -6,7 +6,9 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
+from joblib import cpu_count
 
 from harness import HARMLESS, INSULT, TAMIZ, tamiz
 
@@ -47,6 +49,35 @@ def test_a_bad_row_is_reported_keeps_its_place_and_fails_the_run():
     assert [row.get("flagged") for row in scored] == [False, None, None, True]
     assert scored[1]["error"].startswith("line 3: it is not valid JSON")
     assert "line 4: the text has 50,001 characters" in run.stderr
+
+
+@pytest.mark.parametrize("output", ["b.jsonl", "b.csv"])
+def test_a_large_file_keeps_its_order_across_processes(detector, output):
+    texts = [f"{INSULT if number % 97 == 0 else HARMLESS} {number}" for number in range(15_000)]
+    Path("a.txt").write_text("\n".join(texts))
+    assert tamiz("score", "a.txt", "--output", output).returncode == 0
+    lines = Path(output).read_text("utf-8-sig").splitlines()
+    rows = list(csv.DictReader(lines) if output == "b.csv" else map(json.loads, lines))
+    assert [row["text"] for row in rows] == texts
+    assert [float(row["score"]) for row in rows] == detector.score_many(texts).scores.tolist()
+
+
+def test_a_deeply_nested_row_of_a_large_file_is_scored():
+    rows = [json.dumps({"text": HARMLESS})] * 5_000 + [f'{{"text":"a","x":{"[" * 900}{"]" * 900}}}']
+    Path("a.jsonl").write_text("\n".join(rows))
+    run = tamiz("score", "a.jsonl")
+    assert (run.returncode, run.stdout.count('"flagged"')) == (0, 5_001)
+
+
+def test_no_scoring_process_outlives_the_command():
+    Path("a.txt").write_text(f"{HARMLESS}\n" * 200_000)
+    with subprocess.Popen([*TAMIZ, "score", "a.txt"], stdout=subprocess.PIPE) as process:
+        for _ in range(10_000):
+            process.stdout.readline()
+        children = psutil.Process(process.pid).children()
+        process.kill()
+        process.stdout.read()  # which ends once no process holds the pipe
+    assert len(children) == (cpu_count() if cpu_count() > 1 else 0)
 
 
 def test_score_answers_a_pipe_line_by_line():

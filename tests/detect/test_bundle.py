@@ -1,12 +1,13 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from harness import INSULT
 from tamiz import BundleError, Detector
-from tamiz.detect.bundle import Bundle, Step
+from tamiz.detect.bundle import FORMAT, Bundle, Step
 from tamiz.detect.detector import SHIPPED_MODELS
 
 
@@ -36,6 +37,24 @@ def test_a_damaged_file_is_refused_with_the_fix(folder, name, damage):
         Detector.load(folder)
 
 
+@pytest.mark.parametrize("name", ["second_opinion.graph.onnx", "second_opinion.vocabulary.json"])
+def test_a_second_opinion_that_is_damaged_or_does_not_load_is_refused(tmp_path, name):
+    bundle = Bundle.load(SHIPPED_MODELS / "default")
+    replace(bundle, files=bundle.files | {name: b"{}"}).save(tmp_path)
+    with pytest.raises(BundleError, match="do not fit"):
+        Detector.load(tmp_path)
+    (tmp_path / name).write_bytes(b"")
+    with pytest.raises(BundleError, match=rf"{name} does not match its checksum"):
+        Detector.load(tmp_path)
+
+
+def test_a_bundle_of_format_1_gives_the_verdicts_that_it_gave():
+    folder = Path(__file__).with_name("format_1")
+    expected = json.loads((folder / "verdicts.json").read_text("utf-8"))
+    verdicts = Detector.load(folder).score_many(expected).to_dicts()
+    assert verdicts == [verdict | {"topic_spans": []} for verdict in expected.values()]
+
+
 def test_a_missing_file_or_an_edited_manifest_is_damage(folder):
     (folder / "weights.safetensors").unlink()
     with pytest.raises(BundleError, match=r"damaged.*weights\.safetensors"):
@@ -49,7 +68,7 @@ def test_a_newer_format_or_kind_of_step_asks_for_an_upgrade(folder, tmp_path):
     bundle = Bundle.load(folder)
     steps = [Step("next", "quantum"), *bundle.manifest.steps]
     replace(bundle, manifest=replace(bundle.manifest, steps=steps)).save(tmp_path / "newer")
-    edit_manifest(folder, format=2)
+    edit_manifest(folder, format=FORMAT + 1)
     for newer in (folder, tmp_path / "newer"):
         with pytest.raises(BundleError, match="Upgrade tamiz"):
             Detector.load(newer)

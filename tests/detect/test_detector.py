@@ -10,9 +10,14 @@ from hypothesis import strategies as st
 
 from harness import HARMLESS, INSULT
 from tamiz import Detector, Span, TextTooLongError
-from tamiz.lab.corpora import LABELS
+from tamiz.lab.examples import LABELS, TOPICS
 
 PADDING = "El comedor abre a la una y cierra a las tres. Hay que traer la bandeja al terminar. "
+
+
+@pytest.fixture(scope="module", params=["default", "fast"])
+def detector(request):
+    return Detector.load(request.param)
 
 
 @pytest.mark.parametrize(
@@ -61,6 +66,14 @@ def test_padding_neither_hides_an_insult_nor_raises_a_flag(detector, copies):
     assert not detector.score(padding * 2).flagged
 
 
+@pytest.mark.parametrize("abuse", ["eres un gilipollas", "et trencaré la cara", "kill yourself"])
+@pytest.mark.parametrize("copies", [1, 3, 70])
+def test_text_that_runs_on_without_a_stop_does_not_hide_abuse(detector, abuse, copies):
+    filler = "y después cogimos el tren hasta el pueblo para ver a los abuelos " * copies
+    assert detector.score(f"{abuse} {filler}").flagged
+    assert detector.score(f"{filler}{abuse} {filler}").flagged
+
+
 @pytest.mark.parametrize("sentence", ["Eres un idiota. ", "eres una basura\n", "Hace buen día. "])
 def test_repeating_a_sentence_changes_nothing(detector, sentence):
     assert detector.score(sentence * 2_000).score == detector.score(sentence).score
@@ -79,11 +92,27 @@ def test_what_is_not_a_list_of_text_is_refused(detector, texts):
 
 
 def test_a_verdict_has_the_documented_shape(detector):
-    verdict = Detector.load("fast").score(INSULT).to_dict()
-    assert list(verdict) == ["flagged", "score", "labels", "topics", "spans", "model"]
-    assert tuple(verdict["labels"]) == LABELS
-    assert verdict["model"] == f"fast@{detector.checksum[:6]}"
-    assert detector.model.startswith("default@")
+    verdict = detector.score(INSULT).to_dict()
+    assert " ".join(verdict) == "flagged score labels topics spans topic_spans model"
+    assert (tuple(verdict["labels"]), tuple(verdict["topics"])) == (LABELS, TOPICS)
+    assert verdict["model"] == f"{detector.manifest.name}@{detector.checksum[:6]}"
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "topic"),
+    [
+        ("no puedo más, pienso en suicidarme cada noche", "suicidarme", "distress"),
+        ("el meu germà porta una navalla i diu que la farà servir", "navalla", "violence"),
+        ("my wife and I use condoms when we have sex", "sex", "sexual"),
+        ("¿quién trae los porros el sábado?", "porros", "substances"),
+    ],
+)
+def test_a_topic_has_its_own_spans_and_does_not_flag(detector, text, word, topic):
+    verdict = detector.score(text)
+    assert not verdict.flagged
+    assert [name for name, chance in verdict.topics.items() if chance > 0.5] == [topic]
+    assert {span.label for span in verdict.topic_spans} == {topic}
+    assert any(word in text[start:end] for start, end, _ in verdict.topic_spans)
 
 
 def test_verdicts_are_a_sequence(detector):

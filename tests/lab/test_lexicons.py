@@ -10,9 +10,17 @@ from tamiz.text.tokens import CLASS
 SPANISH = LanguageFiles(SHIPPED_LEXICONS / "es")
 
 
-def test_spanish_has_at_least_183_offensive_lemmas(normaliser):
-    entries = [entry for name, entry in SPANISH.entries() if normaliser.classes[name]]
-    assert len({entry.split("/")[0] for entry in entries if " " not in entry}) >= 183
+@pytest.mark.parametrize(("code", "least"), [("es", 1_500), ("ca", 600), ("en", 1_000)])
+def test_each_language_has_its_offensive_lemmas_and_phrases(normaliser, code, least):
+    files = LanguageFiles(SHIPPED_LEXICONS / code)
+    lemmas = {files.forms(entry)[0] for name, entry in files.entries() if normaliser.classes[name]}
+    assert len(lemmas) >= least
+
+
+@pytest.mark.parametrize("files", languages(SHIPPED_LEXICONS), ids=lambda files: files.code)
+def test_an_identity_term_alone_is_never_flagged(files, detector):
+    terms = [form for name, e in files.entries() if name == "identity" for form in files.forms(e)]
+    assert [t for t, v in zip(terms, detector.score_many(terms), strict=True) if v.flagged] == []
 
 
 def test_entries_are_inflected_by_table_and_by_spacy():

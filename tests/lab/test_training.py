@@ -1,4 +1,4 @@
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,26 +8,34 @@ from tamiz import Detector
 from tamiz.detect.pooling import discounts
 from tamiz.errors import TrainingError
 from tamiz.lab.calibration import at_prevalence, best_threshold
-from tamiz.lab.corpora import MODEL_LABELLED, read_corpus
+from tamiz.lab.corpora import read_corpus
 from tamiz.lab.dataset import training_rows
+from tamiz.lab.distillation import distilled
 from tamiz.lab.ensemble import Target, blend_columns, fit_regression
 from tamiz.lab.examples import Example, sliced
+from tamiz.lab.pool import pooled
 from tamiz.lab.recipe import Recipe, Source
 from tamiz.lab.training import featurise, train
+from tamiz.lab.written_rows import training_examples
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.windows import WindowCutter
 
-RECIPE = Recipe.load("fast").model_copy(update={"corpora": {MODEL_LABELLED: Source(share=1)}})
+RECIPE = Recipe.load("fast").model_copy(update={"corpora": {"rows": Source(share=1, most=3_000)}})
 
 
 @pytest.fixture(scope="module")
 def rows():
-    return read_corpus(MODEL_LABELLED, Path())
+    return list(training_examples("es"))
 
 
 @pytest.fixture(scope="module")
-def trained(rows):
-    return train("small", RECIPE, {MODEL_LABELLED: rows})
+def pool(rows):
+    return pooled({"rows": rows}, RECIPE.corpora)
+
+
+@pytest.fixture(scope="module")
+def trained(pool):
+    return train("small", RECIPE, pool)
 
 
 def scikit_learn_logits(ensembles, features):
@@ -63,8 +71,8 @@ def test_served_scores_equal_scikit_learns(trained, rows, tmp_path):
     expected = expit(np.maximum.reduceat(logits, bounds[:-1]))
 
     verdicts = Detector.load(tmp_path).score_many(texts)
-    served = [[verdict.score, *verdict.labels.values()] for verdict in verdicts]
-    assert expected.shape == (len(texts), 9)
+    served = [[v.score, *v.labels.values(), *v.topics.values()] for v in verdicts]
+    assert expected.shape == (len(texts), 13)
     np.testing.assert_allclose(served, expected, atol=1e-5, rtol=0)
 
 
@@ -86,6 +94,20 @@ def test_unjudged_rows_teach_nothing():
     assert fitted(8) == fitted(6) > 0
 
 
+def test_an_uncertain_row_counts_as_its_share_of_each_kind():
+    matrix, plain = np.array([[0.0], [1], [1], [2]]), np.zeros(4, bool)
+    twice = Target(np.array([0, 0, 1, 1.0]), np.array([1, 0.7, 0.3, 1]), plain)
+    once = Target(np.array([0, 0.3, -1, 1.0]), np.ones(4), plain)
+    assert fit_regression(matrix, once, 1)[0].coef_ == fit_regression(matrix, twice, 1)[0].coef_
+
+
+def test_the_teacher_fills_in_what_is_unjudged_and_only_softens_a_label(pool):
+    small = replace(pool, rows=replace(pool.rows, truth=np.array([[-1, 1, 0.5, 1, -1.0]]).T))
+    logits = np.array([[0, -50, 50, np.nan, np.nan]]).T
+    mixed = distilled(small, logits, trust=0.4).rows.truth[:, 0]
+    assert mixed == pytest.approx([0.5, 0.6, 1, 1, -1])
+
+
 def test_a_text_that_is_held_out_anywhere_is_not_trained_on():
     corpora = {
         "a": [Example("¡Hola, Ana!", {}), Example("adiós", {})],
@@ -98,7 +120,7 @@ def test_a_text_that_is_held_out_anywhere_is_not_trained_on():
 
 def test_too_few_rows_is_explained(rows):
     with pytest.raises(TrainingError, match="at least 50 offensive and 50 harmless"):
-        train("tiny", RECIPE, {MODEL_LABELLED: rows[:60]})
+        pooled({"rows": rows[:60]}, RECIPE.corpora)
 
 
 def test_a_missing_corpus_names_the_option(tmp_path):

@@ -6,9 +6,13 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from tamiz.errors import FileError
-from tamiz.tables.writing import write_file
+from tamiz.tables import writing
 
 BATCHES = [[{"id": 1, "text": "=1+1", "n": "-5"}], [{"id": 2, "text": "\ud83d", "late": [1]}]]
+
+
+def write_file(path, batches):
+    writing.write_file(path, (writing.packed(batch, writing.is_flat(path)) for batch in batches))
 
 
 def test_csv_has_every_column_and_no_live_formula():

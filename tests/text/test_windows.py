@@ -24,6 +24,10 @@ def test_a_long_message_is_cut_at_sentences_and_lines_but_not_abbreviations(norm
     ]
 
 
+def test_a_word_that_only_may_offend_has_every_sentence_for_a_rival(normaliser):
+    assert ("saca la basura .", 41) in cut(normaliser, "Hace sol. " * 40 + "Saca la basura.", 16)
+
+
 def test_padding_gives_an_abusive_sentence_no_rivals(normaliser):
     assert ("eres idiota .", 1) in cut(normaliser, "Hace sol. " * 40 + "Eres idiota. Adiós.", 16)
 

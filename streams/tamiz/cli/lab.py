@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tamiz.cli import options
-from tamiz.cli.terminal import progress
+from tamiz.cli.terminal import phase
 from tamiz.errors import FileError
 
 LabelledFile = Annotated[Path | None, typer.Argument(help="A file of labelled messages.")]
@@ -15,7 +15,6 @@ Offensive = Annotated[
     list[str] | None,
     typer.Option(metavar="LABEL", help="A label that means offensive; all others are harmless."),
 ]
-Corpora = Annotated[Path | None, typer.Option(help="A folder that holds the public corpora.")]
 
 _OWN_ROWS = "own rows"
 
@@ -23,9 +22,9 @@ _OWN_ROWS = "own rows"
 def train(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the model.")],
     file: LabelledFile = None,
-    corpora: Corpora = None,
-    recipe: Annotated[str, typer.Option(help="A shipped recipe, or a TOML file.")] = "fast",
-    lexicons: Annotated[Path | None, typer.Option(help="A folder of edited lexicons.")] = None,
+    corpora: options.Corpora = None,
+    recipe: options.Recipe = "fast",
+    lexicons: options.Lexicons = None,
     text_column: options.TextColumn = None,
     label_column: LabelColumn = None,
     offensive: Offensive = None,
@@ -42,6 +41,7 @@ def train(
     from tamiz.lab.corpora import read_corpus
     from tamiz.lab.labelled_file import read_labelled
     from tamiz.lab.lexicon_build import SHIPPED_LEXICONS
+    from tamiz.lab.pool import pooled
     from tamiz.lab.recipe import Recipe
     from tamiz.tables.reading import InputFile
 
@@ -55,22 +55,21 @@ def train(
     plan = plan.model_copy(update={"corpora": sources})
     try:
         output.mkdir(parents=True, exist_ok=True)  # Before the work, so as to fail early.
-        with progress("Training") as show:
-            name, words = output.resolve().name, lexicons or SHIPPED_LEXICONS
-            trained = training.train(name, plan, examples, words, lambda share: show(share, ""))
-        trained.bundle.save(output)
-        detector = Detector.load(output)
-        (output / CARD_FILE).write_text(write_card(detector, examples, trained.rows), "utf-8")
+        with phase("Training") as report:
+            pool = pooled(examples, sources, lexicons or SHIPPED_LEXICONS)
+            training.train(output.resolve().name, plan, pool, report).bundle.save(output)
+            write_card(output, pool, examples, corpora)
     except OSError as error:
         raise FileError(f"Cannot use {error.filename}: {error.strerror}.") from error
-    print(f"Trained {detector.model} on {trained.rows.total():,} rows. See {output / CARD_FILE}.")
+    model = Detector.load(output).model
+    print(f"Trained {model} on {len(pool.rows.texts):,} rows. See {output / CARD_FILE}.")
     print(f'Try it: tamiz check --model {output.resolve()} "a message"')
 
 
 def evaluate(
     file: LabelledFile = None,
     corpus: Annotated[str | None, typer.Option(help="A public corpus, such as offendes.")] = None,
-    corpora: Corpora = None,
+    corpora: options.Corpora = None,
     model: options.Model = "default",
     threshold: Annotated[
         float | None, typer.Option(min=0, max=1, help="For a file: flag from this score.")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tamiz.cli import lab, scoring, stream
+from tamiz.cli import lab, models, scoring, stream
 from tamiz.cli.terminal import complain
 from tamiz.errors import TamizError
 
@@ -29,8 +29,10 @@ for command in (
     stream.worker,
     lab.train,
     lab.evaluate,
+    models.scorecard,
 ):
     app.command()(command)
+app.add_typer(models.app, name="models")
 
 
 def _print_version(wanted: bool) -> None:

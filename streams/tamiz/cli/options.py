@@ -17,3 +17,6 @@ Config = Annotated[
     Path | None, Option(envvar="TAMIZ_CONFIG", show_default="tamiz.toml", help="The settings file.")
 ]
 BootstrapServers = Annotated[str | None, Option(metavar="HOST:PORT", help="The Kafka brokers.")]
+Corpora = Annotated[Path | None, Option(help="A folder that holds the public corpora.")]
+Recipe = Annotated[str, Option(help="A shipped recipe, or a TOML file.")]
+Lexicons = Annotated[Path | None, Option(help="A folder of edited lexicons.")]

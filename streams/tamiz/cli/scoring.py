@@ -3,8 +3,9 @@
 import sys
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,10 +20,16 @@ _SLOW_START_S = 3
 
 
 def load_detector(model: str) -> "Detector":
-    """Load the model and its compiled code, saying why if that is slow."""
     from tamiz import Detector
 
     detector = Detector.load(model)
+    with _slow_start_explained():
+        detector.warm_up()
+    return detector
+
+
+@contextmanager
+def _slow_start_explained() -> Iterator[None]:
     notice = threading.Timer(
         _SLOW_START_S, complain, ["compiling for this machine; later runs start in a second"]
     )
@@ -30,10 +37,9 @@ def load_detector(model: str) -> "Detector":
     if sys.stderr.isatty():
         notice.start()
     try:
-        detector.warm_up()
+        yield
     finally:
         notice.cancel()
-    return detector
 
 
 def check(
@@ -62,11 +68,17 @@ def check(
     by_chance = sorted(verdict["labels"].items(), key=lambda item: -item[1])
     if notable := [f"{name} {chance:.2f}" for name, chance in by_chance if chance >= threshold / 2]:
         console.print("labels:", ", ".join(notable))
-    words = [f'"{printable(text[s["start"] : s["end"]])}" ({s["label"]})' for s in verdict["spans"]]
+
+    def quoted(spans: str) -> str:
+        words = (f'"{text[s["start"] : s["end"]]}" ({s["label"]})' for s in verdict[spans])
+        return printable(", ".join(words))
+
     if flagged:
-        console.print("reason:", ", ".join(words) or "the message as a whole")
-    elif words:
-        console.print("swearing, which alone is not flagged:", ", ".join(words))
+        console.print("reason:", quoted("spans") or "the message as a whole")
+    elif verdict["spans"]:
+        console.print("rude words, which alone are not flagged:", quoted("spans"))
+    if verdict["topic_spans"]:
+        console.print("topics, which never flag:", quoted("topic_spans"))
 
 
 def score(
@@ -83,28 +95,30 @@ def score(
     sheet: options.Sheet = None,
 ) -> None:
     """Score a file: each row with its verdict, in order, as one line of JSON."""
-    from tamiz.detect.table_scoring import TableScorer
+    from tamiz.detect.parallel_scoring import score_batches, table_scorer
     from tamiz.tables.reading import InputFile
-    from tamiz.tables.writing import is_flat, write_file, write_json_lines
+    from tamiz.tables.writing import Packed, is_flat, write_file, write_json_lines
 
     if output and output.exists() and file.exists() and output.samefile(file):
         raise FileError(f"--output would overwrite {file}. Give it another name.")
     source = InputFile(file, text_column, format, encoding, sheet)
     rows = bad = flagged = 0
     with source.open() as table:
-        scorer = TableScorer(load_detector(model), flat=bool(output and is_flat(output)))
+        flat = bool(output and is_flat(output))
+        with _slow_start_explained():
+            scorer = table_scorer(model, flat)
 
-        def scored() -> Iterator[list[dict[str, Any]]]:
+        def scored() -> Iterator[Packed]:
             nonlocal rows, bad, flagged
             # Verdicts that go to the terminal are their own progress.
             with progress("Scoring", wanted=bool(output) or not sys.stdout.isatty()) as show:
-                for batch in map(scorer, source.batches(table)):
+                for batch in score_batches(model, flat, source.batches(table), source.is_silent):
                     for problem in batch.problems:
                         complain(f"{source.name}, {problem}")
-                    rows, bad = rows + len(batch.rows), bad + len(batch.problems)
+                    rows, bad = rows + batch.packed.rows, bad + len(batch.problems)
                     flagged += batch.flagged
                     show(table.share_read(), f"{rows:,} rows, {flagged:,} flagged")
-                    yield batch.rows
+                    yield batch.packed
 
         if output:
             write_file(output, scored(), scorer.columns(table.columns))

@@ -48,3 +48,10 @@ def progress(
         yield lambda share, note: bar.update(
             task, completed=share, total=None if share is None else 1, note=note
         )
+
+
+@contextmanager
+def phase(description: str) -> Iterator[Callable[[float], None]]:
+    """A progress bar with no note."""
+    with progress(description) as show:
+        yield lambda share: show(share, "")

@@ -14,15 +14,14 @@ from tamiz.settings import Kafka
 from tamiz.telemetry import log, warn_now_and_then
 
 _MOST_RECORDS = 5_000
-_MOST_BYTES = 4_000_000  # well under a second of scoring
 _POLL_S = 0.01  # consume() waits this long unless it fills a whole batch
 _ANSWER_S = 5
 _REFUSED_FOR_GOOD = (KafkaError.GROUP_AUTHORIZATION_FAILED, KafkaError.TOPIC_AUTHORIZATION_FAILED)
 
 
 class KafkaSource:
-    def __init__(self, kafka: Kafka, topic: str, group: str) -> None:
-        self._topic, self._group = topic, group
+    def __init__(self, kafka: Kafka, topic: str, group: str, most_bytes: int) -> None:
+        self._topic, self._group, self._most_bytes = topic, group, most_bytes
         self._consumer = clients.consumer(kafka, group)
         self._waiting: list[Message] = []  # polled, and not yet handed out
         self._uncommitted: dict[Any, Any] = {}  # by partition, the last offset handed out
@@ -35,7 +34,8 @@ class KafkaSource:
             self._paused = False
         if not self._waiting:
             self._poll(_POLL_S)
-        fitting = bisect_right(list(accumulate(map(len, self._waiting))), _MOST_BYTES) or 1
+        sizes = list(accumulate(map(len, self._waiting)))
+        fitting = bisect_right(sizes, self._most_bytes) or 1
         batch, self._waiting = self._waiting[:fitting], self._waiting[fitting:]
         for partition, last in dict(zip(map(Message.partition, batch), batch, strict=True)).items():
             self._uncommitted[partition] = last.offset()

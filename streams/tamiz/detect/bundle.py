@@ -1,4 +1,4 @@
-"""The bundle format: a folder with a JSON manifest and safetensors. Nothing is pickled."""
+"""The bundle format: a folder of JSON, safetensors and ONNX. Nothing is pickled."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -12,16 +12,18 @@ from numpy.typing import NDArray
 
 from tamiz.errors import BundleError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST_FILE = "bundle.json"
 SCORE = "score"
+
+_ARRAY_PARTS = ("lexicon", "weights")
 
 Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
 class Step:
-    """A featuriser, or a head that reads earlier steps. Its arrays are named «step.array»."""
+    """A featuriser, or a head that reads earlier steps. It owns what is named «step.something»."""
 
     name: str
     kind: str
@@ -53,19 +55,20 @@ class Bundle:
     manifest: Manifest
     lexicon: Arrays
     weights: Arrays
+    files: dict[str, bytes] = field(default_factory=dict)  # what steps need beyond arrays
     checksum: str = ""  # known once it has been saved
 
-    def arrays_of(self, step: Step) -> Arrays:
-        prefix = f"{step.name}."
+    def arrays_of(self, owner: str) -> Arrays:
+        prefix = f"{owner}."
         return {k.removeprefix(prefix): v for k, v in self.weights.items() if k.startswith(prefix)}
 
     def save(self, folder: Path) -> None:
         """Write the manifest last, so that an interrupted save reads as damaged."""
         folder.mkdir(parents=True, exist_ok=True)
+        parts = dict(zip(_ARRAY_PARTS, map(_packed, (self.lexicon, self.weights)), strict=True))
         files = {}
-        for part, arrays in (("lexicon", self.lexicon), ("weights", self.weights)):
-            data = safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()})
-            (folder / f"{part}.safetensors").write_bytes(data)
+        for part, data in (parts | self.files).items():
+            _path(folder, part).write_bytes(data)
             files[part] = sha256(data).hexdigest()
         content = {"format": FORMAT, **asdict(self.manifest), "files": files}
         text = json.dumps({**content, "checksum": _checksum(content)}, indent=1)
@@ -85,14 +88,15 @@ class Bundle:
                 raise ValueError(f"{MANIFEST_FILE} does not match its checksum")
             files, steps, _ = (content.pop(key) for key in ("files", "steps", "format"))
             manifest = Manifest(**content, steps=[Step(**step) for step in steps])
-            lexicon, weights = (_read(folder, part, files[part]) for part in ("lexicon", "weights"))
+            parts = {part: _read(_path(folder, part), files[part]) for part in files}
+            lexicon, weights = (safetensors.numpy.load(parts.pop(part)) for part in _ARRAY_PARTS)
         except OSError as error:
             raise damaged(folder, f"{error.filename}: {error.strerror}") from error
         except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
             raise damaged(folder, f"{MANIFEST_FILE} is not a whole manifest") from error
         except ValueError as error:
             raise damaged(folder, str(error)) from error
-        return cls(manifest, lexicon, weights, checksum)
+        return cls(manifest, lexicon, weights, parts, checksum)
 
 
 def damaged(folder: Path, cause: str) -> BundleError:
@@ -106,9 +110,16 @@ def _checksum(content: dict[str, Any]) -> str:
     return sha256(json.dumps(content).encode()).hexdigest()
 
 
-def _read(folder: Path, part: str, checksum: str) -> Arrays:
-    path = folder / f"{part}.safetensors"
+def _packed(arrays: Arrays) -> bytes:
+    return safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in arrays.items()})
+
+
+def _path(folder: Path, part: str) -> Path:
+    return folder / (f"{part}.safetensors" if part in _ARRAY_PARTS else Path(part).name)
+
+
+def _read(path: Path, checksum: str) -> bytes:
     data = path.read_bytes()
     if sha256(data).hexdigest() != checksum:
         raise ValueError(f"{path.name} does not match its checksum")
-    return safetensors.numpy.load(data)
+    return data

@@ -11,6 +11,7 @@ import numpy as np
 
 from tamiz.compiled import Doubles
 from tamiz.detect.bundle import MANIFEST_FILE, Bundle, damaged
+from tamiz.detect.marker import MARKER, Marker
 from tamiz.detect.pipeline import Pipeline, chunks
 from tamiz.detect.spans import SpanFinder
 from tamiz.detect.verdicts import Details, Source, Verdict, Verdicts
@@ -28,16 +29,20 @@ def shipped_models() -> dict[str, str]:
 class Detector:
     """Scores messages. A verdict depends on the text and the model alone. Safe across threads."""
 
-    def __init__(self, bundle: Bundle, name: str | None = None) -> None:
-        self._pipeline = Pipeline(bundle)
-        self._find_spans = SpanFinder(self._pipeline)
+    def __init__(self, bundle: Bundle, name: str | None = None, threads: int | None = None) -> None:
+        self.pipeline = Pipeline(bundle, threads)
+        self._spans = SpanFinder(self.pipeline, Marker.of(bundle.arrays_of(MARKER)))
         self.manifest, self.checksum = bundle.manifest, bundle.checksum
+        self.has_second_opinion = self.pipeline.has_second_opinion
         self.model = f"{name or bundle.manifest.name}@{bundle.checksum[:6]}"
         self._source = Source(self.model, self.checksum, self.manifest, self._explain)
 
     @classmethod
-    def load(cls, model: str | PathLike[str] = "default") -> "Detector":
-        """Load a shipped model by name, or a bundle by the path of its folder."""
+    def load(cls, model: str | PathLike[str] = "default", threads: int | None = None) -> "Detector":
+        """Load a shipped model by name, or a bundle by the path of its folder.
+
+        A second opinion reads a batch on this many `threads`: by default, one for each core.
+        """
         shipped = shipped_models()
         name = model if isinstance(model, str) and model in shipped else None
         folder = SHIPPED_MODELS / shipped[name] if name else Path(model)
@@ -48,7 +53,7 @@ class Detector:
             )
         bundle = Bundle.load(folder)
         try:
-            return cls(bundle, name)
+            return cls(bundle, name, threads)
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(folder, f"its steps and arrays do not fit: {error}") from error
 
@@ -59,6 +64,8 @@ class Detector:
     def score(self, text: str) -> Verdict:
         """Raises TextTooLongError for a text of over 50,000 characters."""
         texts = [text]
+        if self.has_second_opinion:
+            return self.score_many(texts)[0]
         _check(texts)
         scores = self._scores(texts)
         return Verdict(Verdicts(self._source, texts, scores), 0, scores.item(0))
@@ -73,21 +80,22 @@ class Detector:
             raise TypeError("score_many takes a list of texts. For one text, call score.")
         listed = list(texts)
         _check(listed)
-        if explain:
+        if explain or self.has_second_opinion:  # which is too slow to ask twice
             details = self._explain(listed)
-            scores = np.array([probabilities[0] for probabilities, _ in details])
+            scores = np.array([probabilities[0] for probabilities, _, _ in details])
             return Verdicts(self._source, listed, scores, dict(enumerate(details)))
         return Verdicts(self._source, listed, np.hstack(list(map(self._scores, chunks(listed)))))
 
     def _scores(self, chunk: Sequence[str]) -> Doubles:
-        return self._pipeline.run(chunk, labels=False).probabilities()[:, 0]
+        return self.pipeline.run(chunk, labels=False).probabilities()[:, 0]
 
     def _explain(self, texts: Sequence[str]) -> list[Details]:
         details: list[Details] = []
         for chunk in chunks(texts):
-            run = self._pipeline.run(chunk, labels=True)
-            spans, rows = self._find_spans(run), run.probabilities().tolist()
-            details += [(row, spans.get(at, ())) for at, row in enumerate(rows)]
+            run = self.pipeline.run(chunk, labels=True)
+            spans, about = self._spans.offences(run), self._spans.topics(run)
+            rows = enumerate(run.probabilities().tolist())
+            details += [(row, spans.get(at, ()), about.get(at, ())) for at, row in rows]
         return details
 
 

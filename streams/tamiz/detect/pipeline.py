@@ -1,7 +1,6 @@
 """Running a bundle's steps over a chunk of messages."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -17,9 +16,11 @@ from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import WindowCutter, Windows
 
+ONNX = "onnx"
+
 _CHUNK_CHARACTERS = 64_000  # so that a chunk's arrays stay in the processor's cache
 _MESSAGE_OVERHEAD = 30  # what a message costs beyond its text, in characters
-_HEADS = {"linear": Linear, "trees": Trees}
+_HEADS: dict[str, Any] = {"linear": Linear, "trees": Trees}
 
 
 class Pass(NamedTuple):
@@ -30,6 +31,7 @@ class Pass(NamedTuple):
     logits: Doubles
     discounts: Doubles
     chances: Doubles
+    marks: Doubles | None  # the second opinion's, for each token
 
     def probabilities(self) -> Doubles:
         """A message's are the highest of its windows'."""
@@ -39,14 +41,15 @@ class Pass(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, threads: int | None = None) -> None:
         """Raises KeyError, TypeError or ValueError if the steps and the arrays do not fit."""
         self.manifest = manifest = bundle.manifest
         self.normaliser = Normaliser.from_arrays(bundle.lexicon, manifest.classes)
         self._calibration: Doubles = bundle.weights["calibration"]
         self._cut = WindowCutter(manifest.window, manifest.classes)
         self._widths: dict[str, int] = {}
-        self._steps = [(step, self._build(step, bundle)) for step in manifest.steps]
+        self._steps = [(step, self._build(step, bundle, threads)) for step in manifest.steps]
+        self._evidence: dict[int, dict[str, Floats]] = {}
         self._last_steps = [step for step in (manifest.score_step, manifest.label_step) if step]
         outputs = sum(self._widths[step] for step in self._last_steps)
         if self._calibration.shape != (3, outputs) or outputs != len(manifest.outputs):
@@ -56,51 +59,75 @@ class Pipeline:
         for step in reversed(manifest.steps):
             needed.update(step.reads if step.name in needed else ())
         self._score_steps = [(step, run) for step, run in self._steps if step.name in needed]
+        self.has_second_opinion = any(step.kind == ONNX for step in manifest.steps)
 
-    def _build(self, step: Step, bundle: Bundle) -> Any:
+    def _build(self, step: Step, bundle: Bundle, threads: int | None) -> Any:
         if step.kind in KINDS:
             built = featuriser(step.kind, step.options, self.manifest.classes)
             self._widths[step.name] = built.columns
             return built
-        if step.kind not in _HEADS:
+        if step.kind == ONNX:
+            from tamiz.detect.second_opinion import load_second_opinion  # which is slow to import
+
+            head = load_second_opinion(step, bundle, threads)
+        elif step.kind in _HEADS:
+            head = _HEADS[step.kind](**bundle.arrays_of(step.name))
+        else:
             raise BundleError(
                 f"The model {self.manifest.name} has a step of kind {step.kind!r}, which this "
                 "tamiz lacks. Upgrade tamiz."
             )
-        head = _HEADS[step.kind](**bundle.arrays_of(step))
         if not head.accepts(sum(self._widths[read] for read in step.reads)):
             raise ValueError(f"the step {step.name} does not fit what it reads")
         self._widths[step.name] = head.outputs
         return head
+
+    def head(self, name: str) -> Any:
+        return next(head for step, head in self._steps if step.name == name)
 
     def run(self, texts: Sequence[str], *, labels: bool) -> Pass:
         """Without `labels`, only the steps that the score needs: their weights fit in the cache."""
         tokens = self.normaliser(texts)
         windows = self._cut(tokens)
         results: dict[str, Any] = {}
+        marks = None
         for step, run in self._steps if labels else self._score_steps:
-            inputs = (_joined(results, step.reads),) if step.reads else (tokens, windows.ranges)
-            results[step.name] = run(*inputs)
+            if not step.reads:
+                results[step.name] = run(tokens, windows.ranges)
+            elif step.kind == ONNX:
+                results[step.name], marks = run(_joined(results, step.reads), tokens, windows)
+            else:
+                results[step.name] = run(_joined(results, step.reads))
         last = self._last_steps if labels else self._last_steps[:1]
         logits = _joined(results, last)
         discounted_by = discounts(logits, windows.bounds, windows.rivals)
         chances = calibrate(logits, discounted_by, self._calibration)
-        return Pass(tokens, windows, results, logits, discounted_by, chances)
+        return Pass(tokens, windows, results, logits, discounted_by, chances, marks)
 
-    @cached_property
-    def evidence(self) -> dict[str, Floats]:
-        """For each featuriser, what each of its columns adds to the score through linear heads."""
-        gains: dict[str, Any] = {self.manifest.score_step: np.ones(1, np.float32)}
-        for step, head in reversed(self._score_steps):
-            if not (step.reads and step.name in gains):
-                continue
-            gain = gains.pop(step.name)
-            if isinstance(head, Linear):
-                gain = np.einsum("ij,j", head.weights.astype(np.float32), gain)
-            for read in step.reads if isinstance(head, Linear) else step.reads[:1]:
-                width = self._widths[read]
-                gains[read], gain = gains.get(read, 0) + gain[:width], gain[width:]
-        return gains
+    def evidence(self, output: int) -> dict[str, Floats]:
+        """For each featuriser, what each of its columns adds to an output through linear heads.
+
+        Any other head is taken to hand on the first columns that it reads.
+        """
+        if output not in self._evidence:
+            gains: dict[str, Any] = {}
+            wanted = np.eye(len(self.manifest.outputs), dtype=np.float32)[output]
+            self._share(wanted, self._last_steps, gains)
+            for step, head in reversed(self._steps):
+                if step.reads and step.name in gains:
+                    gain = gains.pop(step.name)
+                    if isinstance(head, Linear):
+                        used = np.flatnonzero(gain)
+                        gain = np.einsum("ij,j", head.weights[:, used].astype("f4"), gain[used])
+                    self._share(gain, step.reads, gains)
+            self._evidence[output] = gains
+        return self._evidence[output]
+
+    def _share(self, gain: Floats, steps: Sequence[str], gains: dict[str, Any]) -> None:
+        for step in steps:
+            own, gain = np.split(gain, [self._widths[step]])
+            if own.any():
+                gains[step] = gains.get(step, 0) + own
 
 
 def _joined(results: dict[str, Any], names: Sequence[str]) -> Any:

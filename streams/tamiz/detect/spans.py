@@ -4,10 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tamiz.compiled import Bools, Doubles, Floats, Ints, Longs, kernel
+from tamiz.compiled import Bools, Doubles, Floats, Ints, Longs, helper, kernel
+from tamiz.detect.marker import Marker
 from tamiz.detect.pipeline import Pass, Pipeline
 from tamiz.features.rows import Rows
-from tamiz.text.tokens import CLASS, EMOJI, ORIGIN_END, ORIGIN_START, SHAPE_CLASSES, WORD
+from tamiz.text.tokens import (
+    CHARGED,
+    CLASS,
+    EMOJI,
+    FLAGS,
+    ORIGIN_END,
+    ORIGIN_START,
+    SHAPE_CLASSES,
+    WORD,
+)
 from tamiz.text.windows import SWEARING
 
 ABUSE = ("insult", "threat", "identity_hate", "sexual_harassment")
@@ -15,7 +25,7 @@ UNNAMED = "offensive"  # the label of a span from a model that judges no kind of
 
 _SHAPES = len(SHAPE_CLASSES)
 _SHARE_OF_STRONGEST = 0.4
-_SWEARING_FROM = 0.5
+_LIKELY = 0.5
 _NO_LABEL, _SWEARING, _UNNAMED = -1, 0, 1  # places in the list of names
 
 
@@ -27,35 +37,57 @@ class Span(NamedTuple):
     label: str
 
 
+Spans = dict[int, list[Span]]  # by position in a run, for the messages that have any
+
+
 class SpanFinder:
-    """In each flagged window, the lexicon's offensive words or else the strongest evidence.
-
-    In a window that only swears, the swear words.
-    """
-
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
-        outputs, labels = pipeline.manifest.outputs, pipeline.manifest.classes.values()
+    def __init__(self, pipeline: Pipeline, marker: Marker | None) -> None:
+        self._pipeline, self._marker, manifest = pipeline, marker, pipeline.manifest
+        outputs, labels = manifest.outputs, manifest.classes.values()
         self._names = list(dict.fromkeys([SWEARING, UNNAMED, *ABUSE, *filter(None, labels)]))
         self._label_of_class = np.array([self._names.index(n) if n else _NO_LABEL for n in labels])
         self._label_of_output = np.array(
             [self._names.index(n) if n in (SWEARING, *ABUSE) else _NO_LABEL for n in outputs]
         )
+        self._topics = {outputs.index(topic): topic for topic in manifest.topics}
 
-    def __call__(self, run: Pass) -> dict[int, list[Span]]:
-        """By position in the run, for the messages that have any."""
-        pipeline, (tokens, windows, results, _, _, chances) = self._pipeline, run
-        flagged = chances[:, 0] >= pipeline.manifest.threshold
-        evidence = np.zeros(len(tokens.table))
-        for name, gains in pipeline.evidence.items():
-            if isinstance(rows := results[name], Rows):
-                _add_evidence(*rows, gains, flagged, evidence)
+    def offences(self, run: Pass) -> Spans:
+        """In a flagged window, the marker's and the lexicon's words, or the strongest evidence.
+
+        In another, its swearing and those of the marker's words that the lexicon says can offend.
+        """
+        table, ranges = run.tokens.table, run.windows.ranges
+        flagged = run.chances[:, 0] >= self._pipeline.manifest.threshold
+        picked = self._marker(run) >= 0 if self._marker else np.zeros(len(table), bool)
         labels = self._label_of_class, self._label_of_output
-        marks = _mark(tokens.table, windows.ranges, flagged, chances, evidence, *labels)
-        spans: dict[int, list[Span]] = {}
-        for message, start, end, label in _merge(tokens.table, tokens.bounds, marks).tolist():
-            spans.setdefault(message, []).append(Span(start, end, self._names[label]))
-        return spans
+        marks, unexplained = _mark(table, ranges, flagged, run.chances, picked, *labels)
+        self._mark_evidence(run, 0, unexplained, marks)
+        return _spans(run, marks, self._names, {})
+
+    def topics(self, run: Pass) -> Spans:
+        """The strongest evidence in each window that is more likely than not about a topic."""
+        spans: Spans = {}
+        for output, topic in self._topics.items():
+            about = run.chances[:, output] >= _LIKELY
+            if about.any():
+                marks = np.full(len(run.tokens.table), _NO_LABEL)
+                self._mark_evidence(run, output, np.where(about, 0, _NO_LABEL), marks)
+                _spans(run, marks, [topic], spans)
+        return {message: sorted(found) for message, found in spans.items()}
+
+    def _mark_evidence(self, run: Pass, output: int, labels: Longs, marks: Longs) -> None:
+        """Mark what speaks most for an output, in each window that has a label to give."""
+        evidence, wanted = np.zeros(len(marks)), labels != _NO_LABEL
+        for name, gains in self._pipeline.evidence(output).items():
+            if isinstance(rows := run.results[name], Rows):
+                _add_evidence(*rows, gains, wanted, evidence)
+        _mark_strongest(run.tokens.table, run.windows.ranges, labels, evidence, marks)
+
+
+def _spans(run: Pass, marks: Longs, names: list[str], spans: Spans) -> Spans:
+    for message, start, end, label in _merge(run.tokens.table, run.tokens.bounds, marks).tolist():
+        spans.setdefault(message, []).append(Span(start, end, names[label]))
+    return spans
 
 
 @kernel
@@ -74,40 +106,61 @@ def _add_evidence(
                 evidence[tokens[at]] += gains[indices[at]] * values[row]
 
 
+@helper
+def _is_wordlike(word_class: int) -> bool:
+    return word_class in (WORD, EMOJI) or word_class >= _SHAPES
+
+
 @kernel
 def _mark(
     table: Longs,
     ranges: Ints,
     flagged: Bools,
     chances: Doubles,
-    evidence: Doubles,
+    picked: Bools,
     label_of_class: Longs,
     label_of_output: Longs,
-) -> Longs:
-    """A label for each token, or none."""
-    marks = np.full(len(table), _NO_LABEL)
+) -> tuple[Longs, Longs]:
+    """A label for each token, or none; and one for each flagged window with no abusive mark."""
+    marks, unexplained = np.full(len(table), _NO_LABEL), np.full(len(ranges), _NO_LABEL)
     for window in range(len(ranges)):
         swears, likeliest, highest = flagged[window], _UNNAMED, -1.0
         for output, label in enumerate(label_of_output):
             if label == _SWEARING:
-                swears |= chances[window, output] >= _SWEARING_FROM
+                swears |= chances[window, output] >= _LIKELY
             elif label != _NO_LABEL and chances[window, output] > highest:
                 likeliest, highest = label, chances[window, output]
-        explained, strongest = False, 0.0
-        for token in range(ranges[window, 0], ranges[window, 1] if swears else 0):
+        explained = False
+        for token in range(ranges[window, 0], ranges[window, 1]):
             label = label_of_class[table[token, CLASS]]
-            if label == _SWEARING or (flagged[window] and label != _NO_LABEL):
-                marks[token] = label
-                explained |= label != _SWEARING
-            if table[token, CLASS] in (WORD, EMOJI) or table[token, CLASS] >= _SHAPES:
-                strongest = max(strongest, evidence[token])
-            else:
-                evidence[token] = 0
+            if label == _NO_LABEL:
+                may_offend = flagged[window] or table[token, FLAGS] & CHARGED
+                if not (picked[token] and may_offend and _is_wordlike(table[token, CLASS])):
+                    continue
+                label = likeliest
+            elif not (picked[token] or flagged[window] or (swears and label == _SWEARING)):
+                continue
+            marks[token] = label
+            explained |= label != _SWEARING
         if flagged[window] and not explained:
-            for token in range(ranges[window, 0], ranges[window, 1]):
-                if evidence[token] > _SHARE_OF_STRONGEST * strongest:
-                    marks[token] = likeliest
-    return marks
+            unexplained[window] = likeliest
+    return marks, unexplained
+
+
+@kernel
+def _mark_strongest(
+    table: Longs, ranges: Ints, labels: Longs, evidence: Doubles, marks: Longs
+) -> None:
+    for window in range(len(ranges)):
+        if labels[window] == _NO_LABEL:
+            continue
+        strongest = 0.0
+        for token in range(ranges[window, 0], ranges[window, 1]):
+            evidence[token] *= _is_wordlike(table[token, CLASS])
+            strongest = max(strongest, evidence[token])
+        for token in range(ranges[window, 0], ranges[window, 1]):
+            if evidence[token] > _SHARE_OF_STRONGEST * strongest:
+                marks[token] = labels[window]
 
 
 @kernel

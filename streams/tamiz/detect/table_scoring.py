@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from tamiz.detect.detector import Detector
 from tamiz.tables.table import Row
+from tamiz.tables.writing import Packed, packed
 from tamiz.text.limits import too_long
 
 
 class ScoredRows(NamedTuple):
-    rows: list[dict[str, Any]]
+    packed: Packed
     problems: list[str]
     flagged: int
 
@@ -37,13 +38,14 @@ class TableScorer:
             if problem:
                 reported.append(f"line {row.line}: {problem}")
             scored.append(cells | ({"error": reported[-1]} if problem else next(remaining)))
-        return ScoredRows(scored, reported, sum(verdict["flagged"] for verdict in verdicts))
+        flagged = sum(verdict["flagged"] for verdict in verdicts)
+        return ScoredRows(packed(scored, self._flat), reported, flagged)
 
     def _verdicts(self, texts: list[str]) -> list[dict[str, Any]]:
         verdicts = self._detector.score_many(texts, explain=True).to_dicts()
         if self._flat:
             for verdict in verdicts:
-                last = {"spans": verdict.pop("spans"), "model": verdict.pop("model")}
+                last = {name: verdict.pop(name) for name in ("spans", "topic_spans", "model")}
                 verdict.update(**verdict.pop("labels"), **verdict.pop("topics"), **last)
         return verdicts
 

@@ -12,8 +12,8 @@ from tamiz.detect.spans import Span
 
 __all__ = ["Span", "Verdict", "Verdicts"]
 
-# A message's probabilities (the score, the labels, the topics) and its spans.
-Details = tuple[list[float], Sequence[Span]]
+# A message's probabilities (the score, the labels, the topics), its spans, and its topics' spans.
+Details = tuple[list[float], Sequence[Span], Sequence[Span]]
 
 
 class Source(NamedTuple):
@@ -46,6 +46,10 @@ class Verdict:
     @property
     def spans(self) -> list[Span]:
         return list(self._batch.details(self._row)[1])
+
+    @property
+    def topic_spans(self) -> list[Span]:
+        return list(self._batch.details(self._row)[2])
 
     @property
     def model(self) -> str:
@@ -92,16 +96,18 @@ class Verdicts(Sequence[Verdict]):
         """Each verdict, or those at these positions, as its JSON has it."""
         model, _, manifest, _ = self.source
         labels, topics, first_topic = manifest.labels, manifest.topics, 1 + len(manifest.labels)
+        details = map(self.details, range(len(self)) if rows is None else rows)
         return [
             {
                 "flagged": chances[0] >= self.threshold,
                 "score": chances[0],
                 "labels": dict(zip(labels, chances[1:first_topic], strict=True)),
                 "topics": dict(zip(topics, chances[first_topic:], strict=True)) if topics else {},
-                "spans": [{"start": start, "end": end, "label": why} for start, end, why in spans],
+                "spans": _as_dicts(spans) if spans else [],
+                "topic_spans": _as_dicts(about) if about else [],
                 "model": model,
             }
-            for chances, spans in map(self.details, range(len(self)) if rows is None else rows)
+            for chances, spans, about in details
         ]
 
     def __len__(self) -> int:
@@ -118,3 +124,7 @@ class Verdicts(Sequence[Verdict]):
         if isinstance(index, slice):
             return Verdicts(self.source, self._texts[index], self.scores[index])
         return Verdict(self, range(len(self))[index], self.scores.item(index))
+
+
+def _as_dicts(spans: Sequence[Span]) -> list[dict[str, Any]]:
+    return [{"start": start, "end": end, "label": label} for start, end, label in spans]

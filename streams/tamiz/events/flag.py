@@ -24,7 +24,7 @@ def decide(messages: Sequence[Message], verdicts: Verdicts, scored_at: datetime)
     flags, when = [], iso_time(scored_at)
     for row, verdict in zip(rows, verdicts.to_dicts(rows), strict=True):
         message = tidied(messages[row])
-        del verdict["topics"], verdict["spans"][MOST_SPANS:]
+        del verdict["topics"], verdict["topic_spans"], verdict["spans"][MOST_SPANS:]
         event = event_id(message, verdicts.source.checksum)
         flags.append({"schema": SCHEMA, "event_id": event, **message, **verdict, "scored_at": when})
     return flags

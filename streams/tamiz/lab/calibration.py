@@ -9,7 +9,6 @@ from tamiz.compiled import Doubles, Longs
 from tamiz.lab.dataset import UNJUDGED
 
 _LEAST_SLOPE = 0.1
-_ROUNDS = 3
 
 
 def at_prevalence(offensive: Doubles, weights: Doubles, prevalence: float) -> Doubles:
@@ -29,26 +28,19 @@ def highest_rows(values: Doubles, counts: Longs) -> Longs:
     return by_run_then_value[np.cumsum(counts) - 1]
 
 
-def fit_calibration(
-    logits: Doubles, discounts: Doubles, counts: Longs, truth: Doubles, weights: Doubles
-) -> Doubles:
+def fit_calibration(logits: Doubles, counts: Longs, truth: Doubles, weights: Doubles) -> Doubles:
     """For each output, the weights of a window's logit and of its discount, and a bias.
 
-    `logits` and `discounts` have a row a window; message i has `counts[i]` of them.
+    `logits` has a row a window, and message i has `counts[i]` of them. The discount gets the
+    weight that it would have if every sentence were as likely to be the offending one.
     """
-    calibration = np.tile([[1.0], [0.0], [0.0]], truth.shape[1])
+    calibration = np.tile([[1.0], [-1.0], [0.0]], truth.shape[1])
+    highest = np.maximum.reduceat(logits, counts.cumsum() - counts)
     for output in range(truth.shape[1]):
         judged = truth[:, output] != UNJUDGED
-        labels = truth[judged, output]
-        windows = np.column_stack([logits[:, output], discounts[:, output]])
-        # Which window speaks for a message depends on the weights, so fit and choose in turn.
-        for _ in range(_ROUNDS if len(set(labels)) == 2 else 0):
-            inputs = windows[highest_rows(windows @ calibration[:2, output], counts)][judged]
-            model = LogisticRegression().fit(inputs, labels, weights[judged])
-            if model.coef_[0, 1] > 0:  # Length alone must never raise a flag.
-                model.fit(inputs * [1, 0], labels, weights[judged])
-            slope, length = model.coef_[0]
-            calibration[:, output] = max(slope, _LEAST_SLOPE), length, model.intercept_[0]
+        if len(set(labels := truth[judged, output])) == 2:
+            model = LogisticRegression().fit(highest[judged][:, [output]], labels, weights[judged])
+            calibration[::2, output] = max(model.coef_[0, 0], _LEAST_SLOPE), model.intercept_[0]
     return calibration
 
 

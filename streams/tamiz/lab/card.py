@@ -1,35 +1,85 @@
 """The card that goes with a trained bundle."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 from tamiz.detect.detector import Detector
 from tamiz.lab.corpora import CORPORA
 from tamiz.lab.evaluation import evaluate, shown
 from tamiz.lab.examples import Example
+from tamiz.lab.pool import Pool
+from tamiz.lab.recipe import Teacher
+from tamiz.lab.scorecard.measuring import as_table, scorecard
 
 CARD_FILE = "card.md"
 
+_FAILURES = """\
+## Known failures
+
+- It reads one message alone. It flags banter between friends and reclaimed slurs, and misses abuse
+  that needs the conversation, a picture or a private joke to be understood.
+- Sarcasm and veiled abuse with no rude word are missed most. Counter-speech and reports that repeat
+  the abuse are the likeliest false flags.
+- In a long text, one mild or veiled sentence counts for less, so that length alone raises no flag.
+  Abuse with no word from the lexicons can be hidden that way, or in text that runs on unpunctuated.
+- No Catalan abuse labelled by people exists to train or test on, and no native speaker has reviewed
+  the lexicons or the model-labelled rows. Other languages are not judged.
+- Davidson's corpus, if used above, is known to over-flag African American English.
+- A topic is a hint for a person to follow up. It diagnoses nothing."""
+
 
 def write_card(
-    detector: Detector, corpora: Mapping[str, Sequence[Example]], trained_on: Mapping[str, int]
-) -> str:
+    folder: Path,
+    pool: Pool,
+    examples: Mapping[str, Sequence[Example]],
+    corpora: Path | None,
+    teacher: Teacher | None = None,
+    report: Callable[[float], None] = lambda share_done: None,
+) -> None:
+    detector = Detector.load(folder)
     manifest = detector.manifest
     lines = [
         f"# {detector.model}",
         "",
-        "An ensemble of logistic regressions and decision trees, written by `tamiz train`.",
+        "An ensemble of logistic regressions and decision trees"
+        + (", with a transformer's second opinion." if detector.has_second_opinion else "."),
         "",
         f"- Labels: {', '.join(manifest.labels) or 'none; it gives the score alone'}.",
+        f"- Topics: {', '.join(manifest.topics) or 'none'}.",
         f"- Scores are calibrated to a chat in which {manifest.prevalence:.0%} of the messages "
         f"are offensive. A score of {manifest.threshold:.3f} or more is flagged.",
         "- Its lexicons were inflected and checked with spaCy's language data.",
-        "",
-        "## Data",
-        "",
-        "| source | training rows | credit | licence |",
-        "|---|--:|---|---|",
     ]
-    for name, rows in trained_on.items():
+    if teacher:
+        lines.append(
+            f"- The transformer that taught the ensemble is the first {teacher.layers} layers of "
+            f"`{teacher.base}` ({teacher.credit}), fine-tuned on the data below."
+        )
+    if teacher and teacher.grader:
+        lines.append(f"- `{teacher.grader.model}` ({teacher.grader.credit}) graded English rows.")
+    figures, unmeasured = scorecard(detector, corpora, "test", report)
+    lines += [
+        "",
+        "## Scorecard",
+        "",
+        "From `tamiz scorecard`, on test rows. A figure whose labels are by a `model` rests only",
+        "on rows that a language model wrote and labelled, as it did many training rows: expect",
+        "less of real chat. Every Catalan figure about abuse is of that kind.",
+        "",
+        *as_table(figures),
+        *(["", f"Not measured, for want of files: {', '.join(unmeasured)}."] if unmeasured else []),
+        "",
+        *_data(detector, pool, examples),
+        "",
+        _FAILURES,
+    ]
+    (folder / CARD_FILE).write_text("\n".join(lines) + "\n", "utf-8")
+
+
+def _data(detector: Detector, pool: Pool, examples: Mapping[str, Sequence[Example]]) -> list[str]:
+    lines = ["## Data", "", "| source | training rows | credit | licence |", "|---|--:|---|---|"]
+    for name, rows in Counter(pool.rows.sources).items():
         about = CORPORA.get(name)
         credit = f"{about.credit} | {about.licence}" if about else "your own file | "
         lines.append(f"| {name} | {rows:,} | {credit} |")
@@ -42,8 +92,8 @@ def write_card(
         "| source | rows | offensive | recall | harmless flagged | AUC |",
         "|---|--:|--:|--:|--:|--:|",
     ]
-    for name, examples in corpora.items():
-        result = evaluate(detector, [e for e in examples if e.split == "validation"])
+    for name in dict.fromkeys(pool.validation.sources):
+        result = evaluate(detector, [e for e in examples[name] if e.split == "validation"])
         figures = " | ".join(map(shown, (result.recall, result.false_flag_rate, result.auc)))
         lines.append(f"| {name} | {result.rows:,} | {result.offensive:,} | {figures} |")
-    return "\n".join(lines) + "\n"
+    return lines

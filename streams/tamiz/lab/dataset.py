@@ -8,8 +8,9 @@ import scipy.sparse
 
 from tamiz.compiled import Bools, Doubles
 from tamiz.features.rows import Rows
-from tamiz.lab.examples import Example, bucket, fingerprint
+from tamiz.lab.examples import Example, Marks, bucket, fingerprint
 from tamiz.lab.recipe import Source
+from tamiz.text.tokens import ORIGIN_END, ORIGIN_START, Tokens
 
 UNJUDGED = -1.0
 
@@ -17,9 +18,11 @@ UNJUDGED = -1.0
 @dataclass(frozen=True)
 class Dataset:
     texts: list[str]
-    truth: Doubles  # a column an output: 1, 0 or UNJUDGED
+    truth: Doubles  # a column an output: from 0 to 1, or UNJUDGED
     weights: Doubles
     sources: list[str]
+    marks: list[Marks | None]
+    passages: list[str]
 
     def of_sources(self, names: Iterable[str]) -> Bools:
         return np.isin(self.sources, list(names))
@@ -36,6 +39,8 @@ class Dataset:
             np.array(truth, np.float64).reshape(len(rows), len(outputs)),
             np.array([weight for _, weight, _ in rows], np.float64),
             [name for _, _, name in rows],
+            [example.marks for example, _, _ in rows],
+            [example.passage or example.text for example, _, _ in rows],
         )
 
 
@@ -62,6 +67,18 @@ def validation_rows(
         for name, examples in parts.items()
         if examples and sources[name].share
     }
+
+
+def marked_tokens(marks: Sequence[Marks | None], tokens: Tokens) -> Doubles:
+    """For each token, whether its message's marks touch it, or UNJUDGED."""
+    marked = np.full(len(tokens.table), UNJUDGED)
+    for spans, first, past in zip(marks, tokens.bounds[:-1], tokens.bounds[1:], strict=True):
+        if spans is not None:
+            rows, found = tokens.table[first:past], marked[first:past]
+            found[:] = 0
+            for start, end in spans:
+                found[(rows[:, ORIGIN_START] < end) & (rows[:, ORIGIN_END] > start)] = 1
+    return marked
 
 
 def as_matrix(features: Rows | Doubles, columns: int) -> scipy.sparse.csr_array | Doubles:

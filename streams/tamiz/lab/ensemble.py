@@ -20,6 +20,7 @@ from tamiz.lab.recipe import Recipe, Tree
 Matrix = Any  # dense, or SciPy's CSR
 
 _BLEND_C = 0.1
+_CERTAIN = 0.02  # a chance this near to 0 or 1 is taken for it
 _PRIOR_ROWS = 4.0  # smooths the log-count ratio of a rare column
 _LEAST_RATIO = 0.3  # lets a column that tells nothing alone still correct others
 
@@ -34,6 +35,16 @@ class Target(NamedTuple):
     def judged(self) -> tuple[Bools, "Target"]:
         rows = self.truth != UNJUDGED
         return rows, Target(self.truth[rows], self.weights[rows], self.enriched[rows])
+
+    def decided(self) -> tuple[Longs, "Target"]:
+        """With 0 or 1 for a truth, as scikit-learn needs: an uncertain row comes once as each."""
+        shares = np.where(
+            self.truth < _CERTAIN, 0, np.where(self.truth > 1 - _CERTAIN, 1, self.truth)
+        )
+        shares = np.column_stack([1 - shares, shares]) * (self.truth != UNJUDGED)[:, np.newaxis]
+        rows, truth = np.nonzero(shares)
+        weights = self.weights[rows] * shares[rows, truth]
+        return rows, Target(truth.astype(np.float64), weights, self.enriched[rows])
 
 
 @dataclass(frozen=True)
@@ -120,8 +131,8 @@ def fit_regression(matrix: Matrix, target: Target, c: float) -> tuple[LogisticRe
     Enriched rows get an intercept of their own, which is returned and not served. Without it their
     high share of abuse would be put down to their style, and every short message would be suspect.
     """
-    judged, (truth, weights, enriched) = target.judged()
-    matrix, own_intercept = matrix[judged], enriched[:, np.newaxis].astype(np.float64)
+    rows, (truth, weights, enriched) = target.decided()
+    matrix, own_intercept = matrix[rows], enriched[:, np.newaxis].astype(np.float64)
     scales = np.ones(matrix.shape[1])
     if scipy.sparse.issparse(matrix):
         scales = _column_scales(matrix, truth, weights)

@@ -63,7 +63,7 @@ def evaluate_corpus(detector: Detector, corpus: Sequence[Example]) -> list[Evalu
 
 
 def _scored(detector: Detector, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
-    judged = [example for example in examples if SCORE in example.truth]
+    judged = [example for example in examples if example.truth.get(SCORE) in (0, 1)]
     truth = np.array([example.truth[SCORE] for example in judged], np.float64)
     return truth, detector.score_many(example.text for example in judged).scores
 

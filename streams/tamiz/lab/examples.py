@@ -2,10 +2,16 @@
 
 import string
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
+from tamiz.detect.spans import ABUSE
+
+LABELS = (*ABUSE, "severe", "obscene", "targeted", "aggressive")
+TOPICS = ("distress", "violence", "sexual", "substances")
+
+Marks = Sequence[tuple[int, int]]  # code points, the end exclusive
 Split = Literal["train", "validation", "test"]
 _VALIDATION_SHARE = 10  # one in
 _SEPARATORS = (string.punctuation + string.whitespace).encode()
@@ -13,9 +19,12 @@ _SEPARATORS = (string.punctuation + string.whitespace).encode()
 
 class Example(NamedTuple):
     text: str
-    # `score` (should a moderator look?) and labels. What the source did not judge is absent.
-    truth: Mapping[str, bool]
+    # `score` (should a moderator look?), labels and topics. What the source did not judge is
+    # absent, and what its label only makes likely is a chance between 0 and 1.
+    truth: Mapping[str, float]
     split: Split = "train"
+    marks: Marks | None = None  # the offending words, if the source says which they are
+    passage: str = ""  # what it shares with its near twins, which must stay on its side of a split
 
 
 def fingerprint(text: str) -> bytes:
@@ -30,7 +39,10 @@ def bucket(text: str, buckets: int, purpose: str) -> int:
     return int.from_bytes(blake2b(key, digest_size=8).digest()) % buckets
 
 
-def sliced(text: str, truth: Mapping[str, bool]) -> Example:
-    """A row of a training split, a tenth of which is held out to calibrate and set thresholds."""
-    held_out = bucket(text, _VALIDATION_SHARE, "validation") == 0
-    return Example(text, truth, "validation" if held_out else "train")
+def is_held_out(key: str) -> bool:
+    """A tenth of a training split is held out, to calibrate and set thresholds."""
+    return bucket(key, _VALIDATION_SHARE, "validation") == 0
+
+
+def sliced(text: str, truth: Mapping[str, float]) -> Example:
+    return Example(text, truth, "validation" if is_held_out(text) else "train")

@@ -47,7 +47,8 @@ def build_normaliser(
         builder.add_rewrites(language)
 
     innocent = set(innocent).union(*(language.dictionary() for language in files))
-    disguises = set(_recognised(builder.normaliser(), filter(str.isalpha, innocent | common)))
+    words = (word for word in innocent | common if word.replace("·", "").isalpha())
+    disguises = set(_recognised(builder.normaliser(), words))
     for word in builder.spell((innocent & disguises) | (common - disguises)):
         builder.add(word)
     return builder.normaliser()

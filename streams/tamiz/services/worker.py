@@ -21,6 +21,9 @@ from tamiz.settings import Settings
 from tamiz.tables.encoding import to_json, well_formed
 from tamiz.telemetry import Tally, log
 
+# In bytes: about a second of ordinary chat, and well inside the agent's timeout for any text.
+_BATCH, _SECOND_OPINION_BATCH = 4_000_000, 200_000
+
 
 def run_worker(settings: Settings, stop: Event) -> None:
     settings.require("kafka.bootstrap_servers")
@@ -31,9 +34,12 @@ def run_worker(settings: Settings, stop: Event) -> None:
     detector.warm_up()  # before joining the group, whose other members would wait
     log.info("Scoring with %s", detector.model)
     tally = Tally("worker")
+    most_bytes = _SECOND_OPINION_BATCH if detector.has_second_opinion else _BATCH
     with (
         faust_agent(partial(moderate, detector, settings, tally)) as ask_agent,
-        closing(KafkaSource(kafka, topics.messages, settings.worker.group_id)) as source,
+        closing(
+            KafkaSource(kafka, topics.messages, settings.worker.group_id, most_bytes)
+        ) as source,
     ):
         pump(source, ask_agent, KafkaSink(kafka), tally, stop)
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, tee
 from pathlib import Path
 from select import select
@@ -53,16 +54,23 @@ class InputFile:
 
     def batches(self, table: Table) -> Iterator[list[Row]]:
         """Rows in batches of bounded size. A pipe that falls silent ends a batch early."""
-        is_pipe = self.path == STANDARD_INPUT and os.name == "posix" and not sys.stdin.seekable()
         batch, size = [], 0
         for row in table.rows:
             batch.append(row)
             size += len(row.text) + _ROW_OVERHEAD
-            if size > _BATCH_CHARACTERS or (is_pipe and not select([sys.stdin], [], [], 0)[0]):
+            if size > _BATCH_CHARACTERS or self.is_silent():
                 yield batch
                 batch, size = [], 0
         if batch:
             yield batch
+
+    def is_silent(self) -> bool:
+        """Whether reading on might have to wait."""
+        return self._is_pipe and not select([sys.stdin], [], [], 0)[0]
+
+    @cached_property
+    def _is_pipe(self) -> bool:
+        return self.path == STANDARD_INPUT and os.name == "posix" and not sys.stdin.seekable()
 
     def _kind(self) -> str | None:
         kind = (self.format or self.path.suffix).lower().removeprefix(".")

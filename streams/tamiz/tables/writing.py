@@ -11,7 +11,7 @@ from datetime import date
 from functools import partial
 from math import isfinite
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from tamiz.errors import FileError
 from tamiz.tables.encoding import as_text, to_json, well_formed
@@ -27,9 +27,34 @@ class _LongInt:
     """Marks a column with an integer that a float would round."""
 
 
-def write_json_lines(file: IO[bytes], batches: Iterable[Batch]) -> None:
+class Packed(NamedTuple):
+    """A batch made ready for writing, which any process can do."""
+
+    data: bytes  # lines of JSON or, for a flat file, pickled columns
+    rows: int
+    types: dict[str, set[type]]  # of each column of a flat file
+
+
+def packed(batch: Batch, flat: bool) -> Packed:
+    if not flat:
+        return Packed(b"\n".join([*map(to_json, batch), b""]), len(batch), {})
+    names = dict.fromkeys(name for keys in dict.fromkeys(map(tuple, batch)) for name in keys)
+    by_column = {name: [row.get(name) for row in batch] for name in names}
+    types = {name: _types(values) for name, values in by_column.items()}
+    return Packed(pickle.dumps((len(batch), by_column)), len(batch), types)
+
+
+def _types(values: list[Any]) -> set[type]:
+    types = set(map(type, values)) - {type(None)}
+    if int in types:
+        bits = max(value.bit_length() for value in values if type(value) is int)
+        types |= {str} if bits > 63 else {_LongInt} if bits > 53 else set()
+    return types
+
+
+def write_json_lines(file: IO[bytes], batches: Iterable[Packed]) -> None:
     for batch in batches:
-        file.write(b"\n".join([*map(to_json, batch), b""]))
+        file.write(batch.data)
         file.flush()
 
 
@@ -38,7 +63,7 @@ def is_flat(path: Path) -> bool:
     return path.suffix.lower() != ".jsonl"
 
 
-def write_file(path: Path, batches: Iterable[Batch], columns: Sequence[str] = ()) -> None:
+def write_file(path: Path, batches: Iterable[Packed], columns: Sequence[str] = ()) -> None:
     """`columns` come first; any others follow in the order in which they turn up."""
     write = _FLAT_WRITERS.get(path.suffix.lower())
     if is_flat(path) and write is None:
@@ -62,24 +87,16 @@ def write_file(path: Path, batches: Iterable[Batch], columns: Sequence[str] = ()
 class _Spooled:
     """Rows kept on disk until every column and its types are known, as a header needs."""
 
-    def __init__(self, spool: IO[bytes], batches: Iterable[Batch], first: Sequence[str]) -> None:
+    def __init__(self, spool: IO[bytes], batches: Iterable[Packed], first: Sequence[str]) -> None:
         self._spool, self._batches = spool, 0
         self.rows = 0
         self.types: dict[str, set[type]] = {name: set() for name in first}
         for batch in batches:
-            names = dict.fromkeys(
-                name for keys in dict.fromkeys(map(tuple, batch)) for name in keys
-            )
-            by_column = {name: [row.get(name) for row in batch] for name in names}
-            for name, values in by_column.items():
-                types = set(map(type, values))
-                if int in types:
-                    bits = max(value.bit_length() for value in values if type(value) is int)
-                    types |= {str} if bits > 63 else {_LongInt} if bits > 53 else set()
-                self.types.setdefault(name, set()).update(types - {type(None)})
-            pickle.dump((len(batch), by_column), spool)
+            for name, types in batch.types.items():
+                self.types.setdefault(name, set()).update(types)
+            spool.write(batch.data)
             self._batches += 1
-            self.rows += len(batch)
+            self.rows += batch.rows
 
     def columns(self) -> Iterator[list[list[Any]]]:
         """For each batch, the values of every column."""

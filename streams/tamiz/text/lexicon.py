@@ -72,7 +72,7 @@ class Lexicon(NamedTuple):
         table = np.array(rows, np.int32).reshape(-1, 5)
         codes = np.array([ord(char) for form in row_of for char in form + " \0"], np.uint32)
         index = _index(codes, np.array([*row_of.values()], np.int32))
-        return cls(index, _trie(row_of, table), table, np.array(spellings, np.uint32), growth)
+        return cls(index, _trie(row_of, table), table, np.array(spellings, np.uint8), growth)
 
 
 def _trie(row_of: Mapping[str, int], entries: Ints) -> Ints:

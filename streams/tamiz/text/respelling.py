@@ -270,6 +270,21 @@ def _undisguise(
 
 
 @helper
+def _among_short_words(
+    nodes: Ints, entries: Ints, folded: Ints, first: int, past: int, scratch: Longs
+) -> int:
+    """Find a spaced word that runs into one-letter words, as in «a m o r o n y tú».
+
+    Returns where it starts, or -1.
+    """
+    for before, after in ((0, 1), (1, 0), (1, 1), (0, 2)):
+        size, _ = _load(folded, first + 2 * before, past - 2 * after, 2, scratch)
+        if size >= _SHORTEST_HIDDEN and _search(nodes, entries, scratch, size, _ANY_WORD):
+            return first + 2 * before
+    return -1
+
+
+@helper
 def _read_mention(
     nodes: Ints, entries: Ints, folded: Ints, first: int, past: int, scratch: Longs
 ) -> int:
@@ -319,6 +334,12 @@ def respell(
                     words = _search(nodes, entries, scratch, length, trait) if length else 0
                 if entry < 0 and shape == WORD and not words:
                     words = _undisguise(nodes, entries, folded, first, past, stride, scratch)
+                if stride == 2 and not words and folded[first + 1] < SIGN:
+                    start = _among_short_words(nodes, entries, folded, first, past, scratch)
+                    words = int(start == first)
+                    if start > first:  # This letter is a word, and the next piece begins the run.
+                        past, stride = pieces[piece, PAST], 1
+                        shape, entry = pieces[piece, SHAPE], pieces[piece, ENTRY]
             elif shape == MENTION:
                 words = _read_mention(nodes, entries, folded, first, past, scratch)
             elif folded[first] == SIGN | _STAR and folded[past] >= LETTER:

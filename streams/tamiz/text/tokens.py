@@ -47,5 +47,10 @@ class Tokens(NamedTuple):
     bounds: Ints  # message i has the rows bounds[i]:bounds[i + 1]
 
     def words(self, message: int) -> list[str]:
-        rows = self.table[self.bounds[message] : self.bounds[message + 1]]
-        return ["".join(map(chr, self.chars[row[START] : row[END]])) for row in rows]
+        return self.between(self.bounds[message], self.bounds[message + 1])
+
+    def between(self, first: int, past: int) -> list[str]:
+        if first == past:
+            return []
+        chars = self.chars[self.table[first, START] : self.table[past - 1, END]]
+        return chars.tobytes().decode("utf-32-le", "replace").split(" ")

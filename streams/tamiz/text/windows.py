@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tamiz.compiled import Ints, Longs, helper, kernel
-from tamiz.text.tokens import CHARGED, CLASS, ENDS_SENTENCE, FLAGS, Tokens
+from tamiz.text.tokens import CHARGED, CLASS, CONTINUES_PHRASE, ENDS_SENTENCE, FLAGS, Tokens
 
 SWEARING = "obscene"
 
@@ -14,13 +14,16 @@ SWEARING = "obscene"
 _COLD, _WARM, _HOT = range(3)
 # How many times longer than a sentence its message must be to drown it, by the sentence's heat.
 _DROWNED_BY = np.array([1 << 20, 4, 2])
+# An excerpt's tokens before and after its phrase, and how many more its sentence must have.
+_BEFORE, _AFTER, _LEFT_OUT = 5, 2, 10
+_AIMING, _AIMS_WITHIN = "you_are", 3
 
 
 class Windows(NamedTuple):
     ranges: Ints  # for each window, its first token and the one past its last
     bounds: Ints  # message i has the windows bounds[i]:bounds[i + 1], and at least one
-    # How many windows of its message had as good a chance of looking offensive by accident: those
-    # at least as hot. Calibration discounts by this, and harmless padding does not add to it.
+    # How many windows of its message had as good a chance of looking offensive by accident: all,
+    # or for a hot one the hot ones. Calibration discounts by this.
     rivals: Ints
 
 
@@ -29,6 +32,7 @@ class WindowCutter:
 
     A shorter one is one window, with another for each heated sentence that the rest would drown.
     A sentence of over `size` tokens gets windows of half that size, which overlap by half.
+    Chat is often unpunctuated, so an abusive phrase in a long sentence gets an excerpt too.
     """
 
     def __init__(self, size: int, classes: Mapping[str, str | None]) -> None:
@@ -37,9 +41,11 @@ class WindowCutter:
         self._size = size
         heats = {None: _WARM, SWEARING: _COLD}
         self._heat_if_charged = np.array([heats.get(label, _HOT) for label in classes.values()])
+        self._aiming = list(classes).index(_AIMING) if _AIMING in classes else -1
 
     def __call__(self, tokens: Tokens) -> Windows:
-        return Windows(*_cut(tokens.table, tokens.bounds, self._size, self._heat_if_charged))
+        settings = self._size, self._heat_if_charged, self._aiming
+        return Windows(*_cut(tokens.table, tokens.bounds, *settings))
 
 
 @helper
@@ -51,14 +57,42 @@ def _heat(table: Longs, first: int, past: int, heat_if_charged: Longs) -> int:
     return heat
 
 
+@helper
+def _add_excerpts(
+    table: Longs,
+    first: int,
+    past: int,
+    heat_if_charged: Longs,
+    aiming: int,
+    ranges: Ints,
+    heats: Ints,
+    count: int,
+) -> int:
+    """Around each hot phrase of a sentence, and each warm one that is aimed at the reader."""
+    covered, aimed = first, -1
+    for token in range(first, past):
+        if table[token, CLASS] == aiming:
+            aimed = token + _AIMS_WITHIN
+        elif table[token, FLAGS] & CHARGED and token >= covered:
+            heat = heat_if_charged[table[token, CLASS]]
+            if heat == _HOT or (heat == _WARM and token <= aimed):
+                end = token + 1
+                while end < past and table[end, FLAGS] & CONTINUES_PHRASE:
+                    end += 1
+                start, covered = max(token - _BEFORE, first), min(end + _AFTER, past)
+                if covered - start + _LEFT_OUT <= past - first:
+                    ranges[count, 0], ranges[count, 1], heats[count] = start, covered, heat
+                    count += 1
+    return count
+
+
 @kernel
 def _cut(
-    table: Longs, token_bounds: Ints, size: int, heat_if_charged: Longs
+    table: Longs, token_bounds: Ints, size: int, heat_if_charged: Longs, aiming: int
 ) -> tuple[Ints, Ints, Ints]:
-    ranges = np.empty((len(table) + len(token_bounds), 2), np.int32)
+    ranges = np.empty((2 * len(table) + len(token_bounds), 2), np.int32)
     heats, rivals = np.empty(len(ranges), np.int32), np.empty(len(ranges), np.int32)
     bounds = np.zeros(len(token_bounds), np.int32)
-    as_hot = np.zeros(_HOT + 1, np.int32)
     count = 0
     for message in range(len(bounds) - 1):
         first, end = token_bounds[message], token_bounds[message + 1]
@@ -70,6 +104,10 @@ def _cut(
             past = first + 1
             while past < end and not table[past - 1, FLAGS] & ENDS_SENTENCE:
                 past += 1
+            if past - first > _LEFT_OUT:
+                count = _add_excerpts(
+                    table, first, past, heat_if_charged, aiming, ranges, heats, count
+                )
             width = size // 2 if past - first > size else size
             while first < past:
                 stop = min(first + width, past)
@@ -80,10 +118,10 @@ def _cut(
                 first = past if stop == past else first + width // 2
         bounds[message + 1] = count
 
-        as_hot[:] = 0
+        hot = 0
         for window in range(bounds[message], count):
-            for heat in range(heats[window] + 1):
-                as_hot[heat] += 1
+            hot += heats[window] == _HOT
         for window in range(bounds[message], count):
-            rivals[window] = as_hot[heats[window]] if length > size else 1
+            alike = hot if heats[window] == _HOT else count - bounds[message]
+            rivals[window] = alike if length > size else 1
     return ranges[:count], bounds, rivals[:count]

@@ -1,0 +1,52 @@
+"""How likely each word is to be one that a reader would mark as offensive."""
+
+import numpy as np
+
+from tamiz.compiled import Doubles, Ints, kernel
+from tamiz.detect.bundle import Arrays
+from tamiz.detect.heads import Linear
+from tamiz.detect.pipeline import Pass
+from tamiz.features.surroundings import BITS, surroundings
+
+MARKER = "marker"  # what the names of its arrays start with
+CLUES = 4
+
+
+class Marker:
+    """A regression on each word and its neighbours, blended with what is known of its window."""
+
+    def __init__(self, words: Doubles, words_bias: Doubles, blend: Doubles, bias: Doubles) -> None:
+        self._words, self._blend = Linear(words, words_bias), Linear(blend, bias)
+        if not (self._words.accepts(1 << BITS) and self._blend.accepts(CLUES)):
+            raise ValueError("the marker does not fit what it reads")
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "Marker | None":
+        """A model that was trained on no marked words has none."""
+        return cls(**arrays) if arrays else None
+
+    def __call__(self, run: Pass) -> Doubles:
+        """A logit for each token. From 0 up, it is marked."""
+        return self._blend(self.clues(run))[:, 0]
+
+    def clues(self, run: Pass) -> Doubles:
+        words = self._words(surroundings(run.tokens))[:, 0].copy()
+        second = words if run.marks is None else np.where(np.isnan(run.marks), words, run.marks)
+        return _clues(words, second, run.logits, run.windows.ranges, run.tokens.bounds)
+
+
+@kernel
+def _clues(words: Doubles, second: Doubles, logits: Doubles, ranges: Ints, bounds: Ints) -> Doubles:
+    """Both opinions of a word, its window's score, and its distance from its message's worst."""
+    clues = np.full((len(words), CLUES), -np.inf)
+    for window in range(len(ranges)):
+        for token in range(ranges[window, 0], ranges[window, 1]):
+            clues[token, 2] = max(clues[token, 2], logits[window, 0])
+    for message in range(len(bounds) - 1):
+        worst = -np.inf
+        for token in range(bounds[message], bounds[message + 1]):
+            worst = max(worst, words[token] + second[token])
+        for token in range(bounds[message], bounds[message + 1]):
+            clues[token, 0], clues[token, 1] = words[token], second[token]
+            clues[token, 3] = (words[token] + second[token] - worst) / 2
+    return clues

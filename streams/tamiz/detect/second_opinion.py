@@ -1,0 +1,98 @@
+"""The head of kind `onnx`: a transformer that judges again the windows that a gate lets through."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+from joblib import cpu_count
+from tokenizers import Tokenizer
+
+from tamiz.compiled import Doubles, Floats, Longs
+from tamiz.detect.bundle import Bundle, Step
+from tamiz.features.pieces import pieces_of
+from tamiz.text.tokens import Tokens
+from tamiz.text.windows import Windows
+
+GRAPH_FILE, VOCABULARY_FILE = "graph.onnx", "vocabulary.json"
+
+
+class Opinions(NamedTuple):
+    logits: Doubles  # a row a window
+    marks: Doubles  # for each token, its logit of being a reason; NaN if no window of it was read
+
+
+class Transformer:
+    """One unpadded window a call: quantisation would let batch mates change each other's scores."""
+
+    def __init__(self, graph: bytes, vocabulary: bytes, threads: int | None = None) -> None:
+        onnxruntime.disable_telemetry_events()  # In case the program imported it before tamiz.
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            self._tokenizer = Tokenizer.from_buffer(vocabulary)
+        except Exception as error:  # Neither library has a narrower one.
+            raise ValueError(str(error)) from error
+        self.outputs: int = self._session.get_outputs()[0].shape[0]
+        self._threads = threads or cpu_count()
+
+    def __call__(self, tokens: Tokens, ranges: Longs) -> Opinions:
+        """Of each range of tokens. Those with the same words are read once."""
+        places: dict[tuple[bytes, bytes], int] = {}
+        feeds: list[dict[str, Longs]] = []
+        read = []
+        for first, past in ranges.tolist():
+            ids, classes, owners = pieces_of(self._tokenizer, tokens, first, past)
+            place = places.setdefault((ids.tobytes(), classes.tobytes()), len(places))
+            if place == len(feeds):
+                feeds.append({"ids": ids, "classes": classes})
+            read.append((place, first + owners[1:-1]))
+        if min(self._threads, len(feeds)) > 1:
+            with ThreadPoolExecutor(self._threads) as pool:
+                results = list(pool.map(self._run, feeds))
+        else:
+            results = list(map(self._run, feeds))
+
+        logits, marks = np.empty((len(ranges), self.outputs)), np.full(len(tokens.table), np.nan)
+        for row, (place, owners) in enumerate(read):
+            logits[row] = results[place][0]
+            np.fmax.at(marks, owners, results[place][1][1:-1])
+        return Opinions(logits, marks)
+
+    def _run(self, feed: dict[str, Longs]) -> list[Floats]:
+        results: list[Floats] = self._session.run(None, feed)
+        return results
+
+
+class SecondOpinion:
+    """Reads a first opinion for each output, then the gate's logits, of which any may open it.
+
+    Where the gate stays shut, the first opinion stands. Of one message, it opens for the `most`
+    different windows that are likeliest to offend, so that a long one takes no undue time.
+    """
+
+    def __init__(self, transformer: Transformer, most: int, flags_alone_from: float) -> None:
+        self.transformer, self._most, self.outputs = transformer, most, transformer.outputs
+        self.flags_alone_from = flags_alone_from  # a logit, which the gate was fitted to foresee
+
+    def accepts(self, columns: int) -> bool:
+        return columns > self.outputs
+
+    def __call__(self, inputs: Doubles, tokens: Tokens, windows: Windows) -> Opinions:
+        logits, gates = inputs[:, : self.outputs].copy(), inputs[:, self.outputs :]
+        asked = np.flatnonzero(
+            (gates > 0).any(axis=1) & (windows.ranges[:, 1] > windows.ranges[:, 0])
+        )
+        if len(asked) > self._most:
+            messages = np.searchsorted(windows.bounds, asked, side="right")
+            asked = asked[np.lexsort((-gates[asked, 0], messages))]
+            rank = np.cumsum(np.diff(gates[asked, 0], prepend=0) != 0)
+            asked = asked[rank - rank[np.searchsorted(messages, messages)] < self._most]
+        logits[asked], marks = self.transformer(tokens, windows.ranges[asked].astype(np.int64))
+        return Opinions(logits, marks)
+
+
+def load_second_opinion(step: Step, bundle: Bundle, threads: int | None) -> SecondOpinion:
+    graph, vocabulary = (bundle.files[f"{step.name}.{f}"] for f in (GRAPH_FILE, VOCABULARY_FILE))
+    return SecondOpinion(Transformer(graph, vocabulary, threads), **step.options)

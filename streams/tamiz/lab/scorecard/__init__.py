@@ -1,0 +1,1 @@
+"""The figures that every model is judged by."""

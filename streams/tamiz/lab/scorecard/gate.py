@@ -1,0 +1,33 @@
+"""What the gate costs: the true flags that the transformer alone would raise, and never sees."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tamiz.detect.bundle import SCORE
+from tamiz.detect.pipeline import chunks
+from tamiz.lab.corpora import read_corpus
+from tamiz.lab.distillation import opinions
+from tamiz.lab.examples import Example
+from tamiz.lab.scorecard.figure import Basis, Figure, Trial, share
+from tamiz.lab.stacking import GATE, SECOND
+from tamiz.lab.written_rows import suite
+
+
+def gate_on_the_suite(trial: Trial) -> Iterator[Figure]:
+    return _kept(trial, "Suite", [case.example for case in suite(trial.split)], "model")
+
+
+def gate_on_offendes(trial: Trial) -> Iterator[Figure]:
+    rows = [row for row in read_corpus("offendes", trial.corpora) if row.split == trial.split]
+    return _kept(trial, "OffendES", rows, "people")
+
+
+def _kept(trial: Trial, name: str, examples: list[Example], labels: Basis) -> Iterator[Figure]:
+    if trial.detector.has_second_opinion:
+        pipeline, texts = trial.detector.pipeline, [e.text for e in examples if e.truth[SCORE]]
+        head, runs = pipeline.head(SECOND), (pipeline.run(c, labels=True) for c in chunks(texts))
+        opened = np.vstack([run.results[GATE][run.windows.bounds[:-1]] for run in runs]) > 0
+        logits = opinions(head.transformer, pipeline.normaliser, texts, pipeline.manifest.window)
+        kept = opened.any(axis=1)[logits[:, 0] >= head.flags_alone_from]
+        yield share(f"{name}, the transformer's true flags that pass the gate", kept, labels)

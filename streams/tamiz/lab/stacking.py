@@ -1,0 +1,129 @@
+"""Adding the second opinion to an ensemble: a gate, the transformer, and a blend of both opinions.
+
+All are fitted on the validation rows, which neither the ensemble nor the transformer has seen.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
+
+from tamiz.compiled import Bools, Doubles
+from tamiz.detect.bundle import SCORE, Arrays, Bundle, Step
+from tamiz.detect.pipeline import ONNX, Pipeline, chunks
+from tamiz.detect.second_opinion import GRAPH_FILE, VOCABULARY_FILE, Transformer
+from tamiz.lab.calibration import at_prevalence, best_threshold
+from tamiz.lab.dataset import UNJUDGED
+from tamiz.lab.distillation import opinions
+from tamiz.lab.finishing import finished
+from tamiz.lab.pool import Pool
+from tamiz.lab.recipe import Recipe, Teacher
+from tamiz.lab.training import LABEL_STEP
+
+GATE, SECOND = "gate", "second_opinion"
+_FIRST = [SCORE, LABEL_STEP]
+_MOST_WINDOWS = 24  # of one message, that the transformer reads
+_TOPICS_KEPT = 0.8  # of the rows that have a topic; the ensemble alone judges the rest
+
+
+class Teaching(NamedTuple):
+    """The exported transformer."""
+
+    graph: bytes
+    vocabulary: bytes
+
+
+class _Rows(NamedTuple):
+    first: Doubles  # the ensemble's logits
+    second: Doubles  # the transformer's
+    clues: Doubles  # what the gate reads
+    truth: Doubles
+    weights: Doubles
+
+
+def stacked(
+    name: str, ensemble: Bundle, teacher: Teaching, pool: Pool, recipe: Recipe, settings: Teacher
+) -> Bundle:
+    gate_reads = [*_FIRST, *(group for group, g in recipe.groups.items() if g.kind == "style")]
+    rows = _both_opinions(ensemble, Transformer(*teacher), pool, gate_reads)
+    blend, bias = _fit_blend(rows)
+    topics = [ensemble.manifest.outputs.index(topic) for topic in ensemble.manifest.topics]
+    flags_from = _flags_alone_from(rows, recipe)
+    options = {"most": _MOST_WINDOWS, "flags_alone_from": flags_from}
+    steps = [
+        Step(GATE, "linear", gate_reads),
+        Step(SECOND, ONNX, [*_FIRST, GATE], options),
+        score := Step("stacked_score", "linear", [*_FIRST, SECOND]),
+        labels := Step("stacked_labels", "linear", [*_FIRST, SECOND]),
+    ]
+    weights = _fit_gate(rows, topics, flags_from, settings.gate_keeps)
+    for step, outputs in ((score, slice(1)), (labels, slice(1, None))):
+        weights |= {f"{step.name}.weights": blend[:, outputs], f"{step.name}.bias": bias[outputs]}
+    manifest = replace(
+        ensemble.manifest,
+        name=name,
+        steps=ensemble.manifest.steps + steps,
+        score_step=score.name,
+        label_step=labels.name,
+    )
+    files = {
+        f"{SECOND}.{GRAPH_FILE}": teacher.graph,
+        f"{SECOND}.{VOCABULARY_FILE}": teacher.vocabulary,
+    }
+    arrays = ensemble.weights | {key: np.ascontiguousarray(a) for key, a in weights.items()}
+    return finished(Bundle(manifest, ensemble.lexicon, arrays, files), pool, recipe)
+
+
+def _both_opinions(ensemble: Bundle, teacher: Transformer, pool: Pool, reads: list[str]) -> _Rows:
+    """Of the validation rows that fit in one window."""
+    pipeline, rows = Pipeline(ensemble), pool.validation
+    clues = np.vstack(
+        [
+            np.hstack([run.results[read] for read in reads])[run.windows.bounds[:-1]]
+            for run in (pipeline.run(chunk, labels=True) for chunk in chunks(rows.texts))
+        ]
+    )
+    second = opinions(teacher, pool.normaliser, rows.texts, ensemble.manifest.window)
+    kept = ~np.isnan(second[:, 0]) & (rows.truth[:, 0] != UNJUDGED)
+    weights = rows.weights[kept] / rows.weights[kept].mean()
+    return _Rows(
+        clues[kept, : teacher.outputs], second[kept], clues[kept], rows.truth[kept], weights
+    )
+
+
+def _fit_blend(rows: _Rows) -> tuple[Doubles, Doubles]:
+    """For each output, weights on its own two logits."""
+    outputs = rows.truth.shape[1]
+    blend, bias = np.zeros((2 * outputs, outputs)), np.zeros(outputs)
+    for output, truth in enumerate(rows.truth.T):
+        judged = truth != UNJUDGED
+        inputs = np.column_stack([rows.first[judged, output], rows.second[judged, output]])
+        model = LogisticRegression().fit(inputs, truth[judged], rows.weights[judged])
+        blend[output::outputs, output], bias[output] = model.coef_[0], model.intercept_[0]
+    return blend, bias
+
+
+def _flags_alone_from(rows: _Rows, recipe: Recipe) -> float:
+    truth, chances = rows.truth[:, 0], expit(rows.second[:, 0])
+    in_a_chat = at_prevalence(truth, rows.weights, recipe.prevalence)
+    return float(logit(best_threshold(truth, chances, in_a_chat, recipe.recall_weight)))
+
+
+def _fit_gate(rows: _Rows, topics: list[int], flags_from: float, keeps: float) -> Arrays:
+    """One regression foresees the transformer's flags, and one each of its topics."""
+    offensive, flags = rows.truth[:, 0] == 1, rows.second[:, 0] >= flags_from
+    gates = [_fit_opener(rows, flags | offensive, flags & offensive, keeps)]
+    for topic in topics:
+        about = rows.truth[:, topic] == 1
+        gates.append(_fit_opener(rows, about, about, _TOPICS_KEPT))
+    weights, bias = zip(*gates, strict=True)
+    return {f"{GATE}.weights": np.column_stack(weights), f"{GATE}.bias": np.array(bias)}
+
+
+def _fit_opener(rows: _Rows, wanted: Bools, needed: Bools, keeps: float) -> tuple[Doubles, float]:
+    """Weights that foresee `wanted`, and the bias that opens for this share of `needed`."""
+    model = LogisticRegression(C=0.05, solver="newton-cholesky")
+    weights = model.fit(rows.clues, wanted, rows.weights).coef_[0]
+    return weights, -float(np.quantile(rows.clues[needed] @ weights, 1 - keeps))

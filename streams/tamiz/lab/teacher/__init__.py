@@ -1,0 +1,1 @@
+"""Fine-tuning the transformer. Needs the `lab` extra."""

@@ -1,0 +1,54 @@
+"""The transformer: a pretrained encoder that also reads each word's class from the lexicons."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from transformers import BertModel
+
+
+class Network(nn.Module):
+    def __init__(self, encoder: BertModel, rows: Sequence[int], classes: int, outputs: int) -> None:
+        """Takes over the encoder, keeping only these rows of its embeddings."""
+        super().__init__()
+        self.encoder, width = encoder, encoder.config.hidden_size
+        embeddings = encoder.embeddings
+        embeddings.word_embeddings = _table(embeddings.word_embeddings.weight[list(rows)], True)
+        # Classes take the place of BERT's segments, and all start as the first segment.
+        segment = embeddings.token_type_embeddings.weight[0]
+        embeddings.token_type_embeddings = _table(segment.repeat(classes, 1), False)
+        self.verdict, self.marker = nn.Linear(width, outputs), nn.Linear(width, 1)
+        nn.init.constant_(self.verdict.bias, -2.5)
+        nn.init.constant_(self.marker.bias, -3.0)
+
+    def forward(
+        self, ids: Tensor, classes: Tensor, present: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Each window's logits, and each piece's logit of being a reason for them."""
+        states = self.encoder(ids, present, classes).last_hidden_state
+        if present is None:
+            pooled = states.mean(1)
+        else:
+            pooled = (states * present[..., None]).sum(1) / present.sum(1, keepdim=True)
+        return self.verdict(pooled), self.marker(states)[..., 0]
+
+    def keep_pieces(self, kept: Sequence[int]) -> None:
+        embeddings = self.encoder.embeddings
+        embeddings.word_embeddings = _table(embeddings.word_embeddings.weight[list(kept)], True)
+
+
+def pretrained(name: str, layers: int) -> BertModel:
+    """Its first layers. Dropout costs a seventh of a processor's time, so the inputs get noise."""
+    encoder: BertModel = BertModel.from_pretrained(
+        name, add_pooling_layer=False, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0
+    )
+    del encoder.encoder.layer[layers:]
+    encoder.config.num_hidden_layers = len(encoder.encoder.layer)
+    return encoder
+
+
+def _table(weights: Tensor, sparse: bool) -> nn.Embedding:
+    table = nn.Embedding(len(weights), weights.shape[1], sparse=sparse)
+    with torch.no_grad():
+        table.weight.copy_(weights)
+    return table

@@ -1,0 +1,53 @@
+"""From the base model to a fine-tuned network, a stage at a time."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_model, save_model
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer
+from transformers.utils import logging
+
+from tamiz.lab.pool import Pool
+from tamiz.lab.recipe import Teacher
+from tamiz.lab.teacher.english import graded
+from tamiz.lab.teacher.fitting import fit_stage
+from tamiz.lab.teacher.lessons import Lessons
+from tamiz.lab.teacher.network import Network, pretrained
+from tamiz.lab.teacher.vocabulary import Piece, respelled, tokenizer_of
+
+
+def fine_tune(
+    pool: Pool, settings: Teacher, work: Path, report: Callable[[float], None]
+) -> tuple[Network, list[Piece]]:
+    """Each finished stage is saved in `work`, and a later run goes on from the last one there."""
+    torch.manual_seed(0)
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    base: Tokenizer = AutoTokenizer.from_pretrained(settings.base).backend_tokenizer
+    pieces = respelled(base)
+    network = Network(
+        pretrained(settings.base, settings.layers),
+        [piece.row for piece in pieces],
+        len(pool.normaliser.classes),
+        len(pool.outputs),
+    )
+    if settings.grader:
+        pool = graded(pool, settings.grader, work / "grades.json")
+    lessons, stages = Lessons(pool, tokenizer_of(pieces), settings), len(settings.stages)
+    for number, stage in enumerate(settings.stages):
+        saved = work / f"stage-{number + 1}.safetensors"
+        if saved.exists():
+            load_model(network, saved)
+            continue
+
+        def report_stage(share: float, number: int = number) -> None:
+            report((number + share) / stages)
+
+        batches = lessons.batches(stage.rows, np.random.default_rng(number))
+        fit_stage(network, batches, stage.rates, report_stage)
+        save_model(network, str(unfinished := saved.with_suffix(".part")))
+        unfinished.rename(saved)
+    return network.eval(), pieces
