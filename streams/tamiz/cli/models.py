@@ -44,8 +44,8 @@ def scorecard(
             print(f"{figure.name:<{width}}{figure.shown:>9}{figure.rows:>8,}  {figure.labels}")
     if card.unmeasured:
         complain(
-            f"Not measured, as their files in {corpora} are missing or damaged: {', '.join(card.unmeasured)}. "
-            "tamiz_models/corpora.tsv lists them."
+            f"Not measured, as their files in {corpora} are missing or damaged: "
+            f"{', '.join(card.unmeasured)}. tamiz_models/corpora.tsv lists them."
         )
 
 

@@ -76,7 +76,7 @@ def check(
     if flagged:
         console.print("reason:", quoted("spans") or "the message as a whole")
     elif verdict["spans"]:
-        console.print("rude words, which alone are not flagged:", quoted("spans"))
+        console.print("noted, but not enough to flag:", quoted("spans"))
     if verdict["topic_spans"]:
         console.print("topics, which never flag:", quoted("topic_spans"))
 

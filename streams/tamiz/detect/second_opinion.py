@@ -72,8 +72,11 @@ class SecondOpinion:
     different windows that are likeliest to offend, so that a long one takes no undue time.
     """
 
-    def __init__(self, transformer: Transformer, most: int, flags_alone_from: float) -> None:
+    def __init__(
+        self, transformer: Transformer, most: int, floor: float, flags_alone_from: float
+    ) -> None:
         self.transformer, self._most, self.outputs = transformer, most, transformer.outputs
+        self._floor = floor  # for its score: it is too sure of what it finds harmless
         self.flags_alone_from = flags_alone_from  # a logit, which the gate was fitted to foresee
 
     def accepts(self, columns: int) -> bool:
@@ -90,6 +93,7 @@ class SecondOpinion:
             rank = np.cumsum(np.diff(gates[asked, 0], prepend=0) != 0)
             asked = asked[rank - rank[np.searchsorted(messages, messages)] < self._most]
         logits[asked], marks = self.transformer(tokens, windows.ranges[asked].astype(np.int64))
+        logits[asked, 0] = np.maximum(logits[asked, 0], self._floor)
         return Opinions(logits, marks)
 
 

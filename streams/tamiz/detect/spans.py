@@ -26,6 +26,7 @@ UNNAMED = "offensive"  # the label of a span from a model that judges no kind of
 _SHAPES = len(SHAPE_CLASSES)
 _SHARE_OF_STRONGEST = 0.4
 _LIKELY = 0.5
+_NEARLY = 0.25  # of the threshold
 _NO_LABEL, _SWEARING, _UNNAMED = -1, 0, 1  # places in the list of names
 
 
@@ -54,13 +55,14 @@ class SpanFinder:
     def offences(self, run: Pass) -> Spans:
         """In a flagged window, the marker's and the lexicon's words, or the strongest evidence.
 
-        In another, its swearing and those of the marker's words that the lexicon says can offend.
+        In another, its swearing and the marker's words: unless it is nearly flagged, only those
+        that the lexicon says can offend.
         """
         table, ranges = run.tokens.table, run.windows.ranges
-        flagged = run.chances[:, 0] >= self._pipeline.manifest.threshold
+        threshold = self._pipeline.manifest.threshold
         picked = self._marker(run) >= 0 if self._marker else np.zeros(len(table), bool)
         labels = self._label_of_class, self._label_of_output
-        marks, unexplained = _mark(table, ranges, flagged, run.chances, picked, *labels)
+        marks, unexplained = _mark(table, ranges, threshold, run.chances, picked, *labels)
         self._mark_evidence(run, 0, unexplained, marks)
         return _spans(run, marks, self._names, {})
 
@@ -115,7 +117,7 @@ def _is_wordlike(word_class: int) -> bool:
 def _mark(
     table: Longs,
     ranges: Ints,
-    flagged: Bools,
+    threshold: float,
     chances: Doubles,
     picked: Bools,
     label_of_class: Longs,
@@ -124,7 +126,8 @@ def _mark(
     """A label for each token, or none; and one for each flagged window with no abusive mark."""
     marks, unexplained = np.full(len(table), _NO_LABEL), np.full(len(ranges), _NO_LABEL)
     for window in range(len(ranges)):
-        swears, likeliest, highest = flagged[window], _UNNAMED, -1.0
+        flagged, nearly = chances[window, 0] >= threshold, chances[window, 0] >= _NEARLY * threshold
+        swears, likeliest, highest = flagged, _UNNAMED, -1.0
         for output, label in enumerate(label_of_output):
             if label == _SWEARING:
                 swears |= chances[window, output] >= _LIKELY
@@ -134,15 +137,15 @@ def _mark(
         for token in range(ranges[window, 0], ranges[window, 1]):
             label = label_of_class[table[token, CLASS]]
             if label == _NO_LABEL:
-                may_offend = flagged[window] or table[token, FLAGS] & CHARGED
+                may_offend = nearly or table[token, FLAGS] & CHARGED
                 if not (picked[token] and may_offend and _is_wordlike(table[token, CLASS])):
                     continue
                 label = likeliest
-            elif not (picked[token] or flagged[window] or (swears and label == _SWEARING)):
+            elif not (picked[token] or flagged or (swears and label == _SWEARING)):
                 continue
             marks[token] = label
             explained |= label != _SWEARING
-        if flagged[window] and not explained:
+        if flagged and not explained:
             unexplained[window] = likeliest
     return marks, unexplained
 

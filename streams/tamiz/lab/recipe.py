@@ -63,6 +63,8 @@ class Teacher(_Strict):
     longest: int = Field(ge=1)  # tokens in a row that it learns from
     swearing: float = Field(ge=0, le=1)  # the score taught for swearing at nobody
     trust: float = Field(ge=0, le=1)  # its share, beside a row's own label, of what is distilled
+    say: float = Field(0.4, ge=0, le=1)  # its share of the score, as the second opinion
+    recall_weight: float = Field(2, gt=0)  # of the model that has the second opinion
     gate_keeps: float = Field(gt=0, le=1)  # of the true flags that it would raise alone
     grader: Grader | None = None
     stages: list[Stage] = Field(min_length=1)

@@ -91,9 +91,7 @@ def _labels(
 
 def _claim(work: Path, pool: Pool, settings: Teacher) -> None:
     """A teacher for other classes or outputs would load, and give nonsense."""
-    how = settings.model_dump(
-        exclude={"credit": True, "trust": True, "gate_keeps": True, "grader": {"credit"}}
-    )
+    how = settings.model_dump(exclude={"credit", "trust", "say", "recall_weight", "gate_keeps"})
     plan, path = json.dumps([how, list(pool.normaliser.classes), pool.outputs]), work / "plan.json"
     if path.exists() and path.read_text("utf-8") != plan:
         raise TrainingError(

@@ -25,6 +25,7 @@ from tamiz.lab.training import LABEL_STEP
 GATE, SECOND = "gate", "second_opinion"
 _FIRST = [SCORE, LABEL_STEP]
 _MOST_WINDOWS = 24  # of one message, that the transformer reads
+_FLOOR = -3.0
 _TOPICS_KEPT = 0.8  # of the rows that have a topic; the ensemble alone judges the rest
 
 
@@ -46,12 +47,13 @@ class _Rows(NamedTuple):
 def stacked(
     name: str, ensemble: Bundle, teacher: Teaching, pool: Pool, recipe: Recipe, settings: Teacher
 ) -> Bundle:
+    recipe = recipe.model_copy(update={"recall_weight": settings.recall_weight})
     gate_reads = [*_FIRST, *(group for group, g in recipe.groups.items() if g.kind == "style")]
     rows = _both_opinions(ensemble, Transformer(*teacher), pool, gate_reads)
-    blend, bias = _fit_blend(rows)
+    blend, bias = _fit_blend(rows, settings.say)
     topics = [ensemble.manifest.outputs.index(topic) for topic in ensemble.manifest.topics]
     flags_from = _flags_alone_from(rows, recipe)
-    options = {"most": _MOST_WINDOWS, "flags_alone_from": flags_from}
+    options = {"most": _MOST_WINDOWS, "floor": _FLOOR, "flags_alone_from": flags_from}
     steps = [
         Step(GATE, "linear", gate_reads),
         Step(SECOND, ONNX, [*_FIRST, GATE], options),
@@ -93,11 +95,15 @@ def _both_opinions(ensemble: Bundle, teacher: Transformer, pool: Pool, reads: li
     )
 
 
-def _fit_blend(rows: _Rows) -> tuple[Doubles, Doubles]:
-    """For each output, weights on its own two logits."""
+def _fit_blend(rows: _Rows, say: float) -> tuple[Doubles, Doubles]:
+    """For each output, weights on its own two logits.
+
+    The score's are given: a fit would follow the model-labelled rows, and do worse on real ones.
+    """
     outputs = rows.truth.shape[1]
     blend, bias = np.zeros((2 * outputs, outputs)), np.zeros(outputs)
-    for output, truth in enumerate(rows.truth.T):
+    blend[::outputs, 0] = 1 - say, say
+    for output, truth in enumerate(rows.truth.T[1:], 1):
         judged = truth != UNJUDGED
         inputs = np.column_stack([rows.first[judged, output], rows.second[judged, output]])
         model = LogisticRegression().fit(inputs, truth[judged], rows.weights[judged])
