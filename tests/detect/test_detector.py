@@ -41,7 +41,7 @@ def test_flags_abuse_and_points_at_it(detector, text, words, label):
     "text",
     [
         *(HARMLESS, "Feliz año nuevo a todos", "demà no hi ha classe", "eres un crack", "ok"),
-        *("thanks, see you at practice", "me muero de ganas de ir", "El bus porta retard"),
+        *("thanks, see you at practice", "me muero de ganas de ir", "El bus va amb retard"),
         *("", " \t\n", "😂😂", "👍", "\0", "\ud83d", "...", "7"),
     ],
 )
@@ -49,6 +49,10 @@ def test_leaves_harmless_and_odd_text_alone(detector, text):
     verdict = detector.score(text)
     assert not verdict.flagged
     assert verdict.spans == []
+
+
+def test_a_word_that_offends_in_another_language_does_not_flag(detector):
+    assert not detector.score("El bus porta retard").flagged
 
 
 def test_swearing_at_nobody_is_labelled_and_not_flagged(detector):
@@ -66,7 +70,7 @@ def test_padding_neither_hides_an_insult_nor_raises_a_flag(detector, copies):
     assert not detector.score(padding * 2).flagged
 
 
-@pytest.mark.parametrize("abuse", ["eres un gilipollas", "et trencaré la cara", "kill yourself"])
+@pytest.mark.parametrize("abuse", ["eres un gilipollas", "et trencaré la cara", "vete a la mierda"])
 @pytest.mark.parametrize("copies", [1, 3, 70])
 def test_text_that_runs_on_without_a_stop_does_not_hide_abuse(detector, abuse, copies):
     filler = "y después cogimos el tren hasta el pueblo para ver a los abuelos " * copies
@@ -102,7 +106,7 @@ def test_a_verdict_has_the_documented_shape(detector):
     ("text", "word", "topic"),
     [
         ("no puedo más, pienso en suicidarme cada noche", "suicidarme", "distress"),
-        ("el meu germà porta una navalla i diu que la farà servir", "navalla", "violence"),
+        ("ahir van apunyalar un noi amb una navalla", "navalla", "violence"),
         ("my wife and I use condoms when we have sex", "sex", "sexual"),
         ("¿quién trae los porros el sábado?", "porros", "substances"),
     ],

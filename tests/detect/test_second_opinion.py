@@ -37,7 +37,7 @@ def test_it_is_under_45_megabytes():
 
 
 def test_the_gate_lets_abuse_through_and_not_small_talk(detector, read):
-    detector.score_many([HARMLESS, "demà a les cinc", "", "thanks!"])
+    detector.score_many([HARMLESS, "el tren va amb retard", "", "thanks!"])
     assert read == []
     detector.score(INSULT)
     assert len(read) == 1

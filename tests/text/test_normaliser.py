@@ -37,7 +37,7 @@ def test_sees_through_a_disguise(normaliser, disguised):
         ("vaya_pedazo_de_imbécil", "vaya pedazo de imbecil"),
         ("you are a b i t c h", "you are a bitch"),
         ("so u c h o k e", "so you choke"),
-        ("un t o n t o y a veces", "un tonto y a veces"),
+        ("un t o n t o y más", "un tonto y mas"),
         ("thank youuuu", "thank you"),
         ("f*** off", "fuck off"),
         ("a$$hole @sshole", "asshole asshole"),

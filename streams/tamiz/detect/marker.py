@@ -7,9 +7,12 @@ from tamiz.detect.bundle import Arrays
 from tamiz.detect.heads import Linear
 from tamiz.detect.pipeline import Pass
 from tamiz.features.surroundings import BITS, surroundings
+from tamiz.text.tokens import CHARGED, FLAGS
 
 MARKER = "marker"  # what the names of its arrays start with
 CLUES = 4
+
+_NEAR_WORST = 1.5
 
 
 class Marker:
@@ -27,7 +30,9 @@ class Marker:
 
     def __call__(self, run: Pass) -> Doubles:
         """A logit for each token. From 0 up, it is marked."""
-        return self._blend(self.clues(run))[:, 0]
+        clues, charged = self.clues(run), run.tokens.table[:, FLAGS] & CHARGED != 0
+        # Or a high score would mark the plain words around an insult too.
+        return np.where(charged | (clues[:, 3] > -_NEAR_WORST), self._blend(clues)[:, 0], -np.inf)
 
     def clues(self, run: Pass) -> Doubles:
         words = self._words(surroundings(run.tokens))[:, 0].copy()
