@@ -85,7 +85,7 @@ def test_times(sent_at, shown):
 def test_a_flag_has_our_fields_and_the_verdict_without_topics(detector):
     (flag,) = flags(detector, {"text": HARMLESS}, {"author": 17, "email": "a@example.org"})
     verdict = detector.score(INSULT).to_dict()
-    del verdict["topics"]
+    del verdict["topics"], verdict["topic_spans"]
     assert flag == verdict | {
         "schema": 1,
         "event_id": flag["event_id"],

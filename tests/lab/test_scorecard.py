@@ -21,7 +21,7 @@ def test_the_shipped_models_behave(model, right, identity):
     figures = {f.name: f.value for f in scorecard(Detector.load(model), None).figures}
     for code in ("es", "ca", "en"):
         assert figures[f"Suite, right in {code}"] >= right
-        assert figures[f"Identity attacks against harmless talk of groups, {code}"] >= identity
+        assert figures[f"Identity attacks against harmless talk of groups, {code}, AUC"] >= identity
     assert min(value for name, value in figures.items() if name.startswith("Suite, `")) >= 0.88
     assert figures["Flags kept when disguised"] >= 0.97
     assert max(value for name, value in figures.items() if name.startswith("Neutral")) < 0.02

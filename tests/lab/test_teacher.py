@@ -25,7 +25,7 @@ folds = 2
 prevalence = 0.02
 recall_weight = 2
 tree = {{ depth = 2, smallest_leaf = 0.05, rate = 0.4 }}
-corpora.model-labelled-en = {{ share = 1, most = 3000 }}
+corpora.model-labelled-en = {{ share = 1, most = 7000 }}
 
 [groups]
 words = {{ kind = "word_ngrams", c = 3, options = {{ sizes = [1], bits = 14, damping = 4 }} }}

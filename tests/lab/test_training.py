@@ -20,7 +20,7 @@ from tamiz.lab.written_rows import training_examples
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.windows import WindowCutter
 
-RECIPE = Recipe.load("fast").model_copy(update={"corpora": {"rows": Source(share=1, most=3_000)}})
+RECIPE = Recipe.load("fast").model_copy(update={"corpora": {"rows": Source(share=1, most=4_500)}})
 
 
 @pytest.fixture(scope="module")

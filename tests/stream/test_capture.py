@@ -54,7 +54,7 @@ def test_messages_in_mongodb_come_out_as_flags(kafka, collection, capture, detec
     assert flags.keys() == set(map(str, ids[1:]))
     for identifier, text in zip(ids[1:], abuse, strict=True):
         verdict = detector.score(text).to_dict()
-        del verdict["topics"]
+        del verdict["topics"], verdict["topic_spans"]
         expected = said | verdict | {"text": text, "sent_at": "2027-01-02T09:30:00Z"}
         assert expected.items() <= flags[str(identifier)].items()
 

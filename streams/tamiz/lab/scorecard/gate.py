@@ -27,7 +27,7 @@ def _kept(trial: Trial, name: str, examples: list[Example], labels: Basis) -> It
     if trial.detector.has_second_opinion:
         pipeline, texts = trial.detector.pipeline, [e.text for e in examples if e.truth[SCORE]]
         head, runs = pipeline.head(SECOND), (pipeline.run(c, labels=True) for c in chunks(texts))
-        opened = np.vstack([run.results[GATE][run.windows.bounds[:-1]] for run in runs]) > 0
+        gates = np.vstack([run.results[GATE][run.windows.bounds[:-1]] for run in runs])
         logits = opinions(head.transformer, pipeline.normaliser, texts, pipeline.manifest.window)
-        kept = opened.any(axis=1)[logits[:, 0] >= head.flags_alone_from]
+        kept = gates[logits[:, 0] >= head.flags_alone_from].max(axis=1) > 0
         yield share(f"{name}, the transformer's true flags that pass the gate", kept, labels)
