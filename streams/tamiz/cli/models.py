@@ -59,7 +59,7 @@ def build(
     recipe: options.Recipe = "fast",
     lexicons: options.Lexicons = None,
 ) -> None:
-    """Build both shipped models, with their cards. Takes about 90 minutes on two cores."""
+    """Build both shipped models, with their cards. Takes about two hours on two cores."""
     from tamiz.lab import shipped
     from tamiz.lab.card import write_card
     from tamiz.lab.corpora import read_corpus
