@@ -100,8 +100,8 @@ def test_one_command_builds_both_models_and_a_second_run_reuses_the_teacher(base
         assert rude.score > 5 * polite.score
         assert "| Suite, right in en |" in Path(f"one/{name}/card.md").read_text()
 
-    without_torch = "import sys; sys.modules['torch'] = None; import tamiz.__main__"
-    again = [sys.executable, "-c", without_torch, *command, "two"]
+    without_lab = "import sys; sys.modules['transformers'] = None; import tamiz.__main__"
+    again = [sys.executable, "-c", without_lab, *command, "two"]
     assert subprocess.run(again).returncode == 0
     assert Detector.load("two/default").model == Detector.load("one/default").model
     refused = subprocess.run([*again, "--work", "empty"], capture_output=True, text=True)
