@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tamiz.compiled import Ints, Longs, helper, kernel
+from tamiz.text.repeats import unrepeated
 from tamiz.text.tokens import CHARGED, CLASS, CONTINUES_PHRASE, ENDS_SENTENCE, FLAGS, Tokens
 
 SWEARING = "obscene"
@@ -33,6 +34,7 @@ class WindowCutter:
     A shorter one is one window, with another for each heated sentence that the rest would drown.
     A sentence of over `size` tokens gets windows of half that size, which overlap by half.
     Chat is often unpunctuated, so an abusive phrase in a long sentence gets an excerpt too.
+    What stands between repeated filler is also cut as if it were a message of its own.
     """
 
     def __init__(self, size: int, classes: Mapping[str, str | None]) -> None:
@@ -44,8 +46,10 @@ class WindowCutter:
         self._aiming = list(classes).index(_AIMING) if _AIMING in classes else -1
 
     def __call__(self, tokens: Tokens) -> Windows:
-        settings = self._size, self._heat_if_charged, self._aiming
-        return Windows(*_cut(tokens.table, tokens.bounds, *settings))
+        table, bounds = tokens.table, tokens.bounds
+        novel, novel_bounds = unrepeated(table, bounds)
+        size, heats, aiming = self._size, self._heat_if_charged, self._aiming
+        return Windows(*_cut(table, bounds, novel, novel_bounds, size, heats, aiming))
 
 
 @helper
@@ -86,42 +90,69 @@ def _add_excerpts(
     return count
 
 
+@helper
+def _add_passage(
+    table: Longs,
+    first: int,
+    end: int,
+    size: int,
+    heat_if_charged: Longs,
+    aiming: int,
+    ranges: Ints,
+    heats: Ints,
+    count: int,
+) -> int:
+    length = end - first
+    if length <= size:
+        ranges[count, 0], ranges[count, 1], heats[count] = first, end, _COLD
+        count += 1
+    while first < end:
+        past = first + 1
+        while past < end and not table[past - 1, FLAGS] & ENDS_SENTENCE:
+            past += 1
+        if past - first > _LEFT_OUT:
+            count = _add_excerpts(table, first, past, heat_if_charged, aiming, ranges, heats, count)
+        width = size // 2 if past - first > size else size
+        while first < past:
+            stop = min(first + width, past)
+            heat = _heat(table, first, stop, heat_if_charged)
+            if length > size or (stop - first) * _DROWNED_BY[heat] <= length:
+                ranges[count, 0], ranges[count, 1], heats[count] = first, stop, heat
+                count += 1
+            first = past if stop == past else first + width // 2
+    return count
+
+
 @kernel
 def _cut(
-    table: Longs, token_bounds: Ints, size: int, heat_if_charged: Longs, aiming: int
+    table: Longs,
+    token_bounds: Ints,
+    novel: Ints,
+    novel_bounds: Ints,
+    size: int,
+    heat_if_charged: Longs,
+    aiming: int,
 ) -> tuple[Ints, Ints, Ints]:
-    ranges = np.empty((2 * len(table) + len(token_bounds), 2), np.int32)
+    ranges = np.empty((4 * len(table) + len(token_bounds) + len(novel), 2), np.int32)
     heats, rivals = np.empty(len(ranges), np.int32), np.empty(len(ranges), np.int32)
     bounds = np.zeros(len(token_bounds), np.int32)
     count = 0
     for message in range(len(bounds) - 1):
         first, end = token_bounds[message], token_bounds[message + 1]
-        length = end - first
-        if length <= size:
-            ranges[count, 0], ranges[count, 1], heats[count] = first, end, _COLD
-            count += 1
-        while first < end:
-            past = first + 1
-            while past < end and not table[past - 1, FLAGS] & ENDS_SENTENCE:
-                past += 1
-            if past - first > _LEFT_OUT:
-                count = _add_excerpts(
-                    table, first, past, heat_if_charged, aiming, ranges, heats, count
-                )
-            width = size // 2 if past - first > size else size
-            while first < past:
-                stop = min(first + width, past)
-                heat = _heat(table, first, stop, heat_if_charged)
-                if length > size or (stop - first) * _DROWNED_BY[heat] <= length:
-                    ranges[count, 0], ranges[count, 1], heats[count] = first, stop, heat
-                    count += 1
-                first = past if stop == past else first + width // 2
-        bounds[message + 1] = count
-
+        count = _add_passage(table, first, end, size, heat_if_charged, aiming, ranges, heats, count)
         hot = 0
         for window in range(bounds[message], count):
             hot += heats[window] == _HOT
         for window in range(bounds[message], count):
             alike = hot if heats[window] == _HOT else count - bounds[message]
-            rivals[window] = alike if length > size else 1
+            rivals[window] = alike if end - first > size else 1
+
+        for passage in range(novel_bounds[message], novel_bounds[message + 1]):
+            first, end, before = novel[passage, 0], novel[passage, 1], count
+            if end - first <= size:
+                count = _add_passage(
+                    table, first, end, size, heat_if_charged, aiming, ranges, heats, count
+                )
+                rivals[before:count] = novel_bounds[message + 1] - novel_bounds[message]
+        bounds[message + 1] = count
     return ranges[:count], bounds, rivals[:count]

@@ -1,0 +1,54 @@
+"""Finding what a message says besides the filler that it repeats."""
+
+import numpy as np
+
+from tamiz.compiled import Ints, Longs, helper, kernel
+from tamiz.text.hashing import mix, slot
+from tamiz.text.tokens import HASH
+
+_SHORTEST_PADDED = 48  # tokens
+_RUN, _TIMES = 3, 3  # filler is a run of so many tokens that comes so many times
+_KEY, _COUNT = range(2)
+
+
+@helper
+def _row_of_run(table: Longs, first: int, seen: Longs, bits: int) -> int:
+    key = 0
+    for token in range(first, first + _RUN):
+        key = mix(key, table[token, HASH])
+    row = slot(key, bits)
+    while seen[row, _COUNT] and seen[row, _KEY] != key:
+        row = (row + 1) & ((1 << bits) - 1)
+    seen[row, _KEY] = key
+    return row
+
+
+@kernel
+def unrepeated(table: Longs, token_bounds: Ints) -> tuple[Ints, Ints]:
+    """The ranges of tokens between the filler, and the bounds of each message's ranges.
+
+    A message has none unless half of it is filler.
+    """
+    ranges = np.empty((len(table), 2), np.int32)
+    bounds = np.zeros(len(token_bounds), np.int32)
+    count = 0
+    for message in range(len(bounds) - 1):
+        first, past = token_bounds[message], token_bounds[message + 1]
+        if past - first >= _SHORTEST_PADDED:
+            bits = int(np.log2(past - first)) + 3
+            seen, rows = np.zeros((1 << bits, 2), np.int64), np.empty(past - first, np.int64)
+            for token in range(first, past - _RUN + 1):
+                rows[token - first] = _row_of_run(table, token, seen, bits)
+                seen[rows[token - first], _COUNT] += 1
+            start, kept = first, 0
+            for token in range(first, past + 1):
+                is_run = token <= past - _RUN and seen[rows[token - first], _COUNT] >= _TIMES
+                if is_run or token == past:
+                    if token > start:
+                        ranges[count, 0], ranges[count, 1] = start, token
+                        count, kept = count + 1, kept + token - start
+                    start = token + _RUN
+            if 2 * kept > past - first:
+                count = bounds[message]
+        bounds[message + 1] = count
+    return ranges[:count], bounds
