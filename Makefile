@@ -4,13 +4,17 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 LAB := $(VENV)/lab-installed
 
-.PHONY: demo test lint setup benchmark models lock clean
+.PHONY: demo test faults lint setup benchmark models lock clean
 
 demo: setup
 	@$(BIN)/tamiz demo $(ARGS)
 
 test: $(LAB)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
+
+# The fault suite in its long form.
+faults: setup
+	TAMIZ_TEST_KILLS=20 $(BIN)/pytest --capture no tests/stream/test_faults.py
 
 lint: $(LAB)
 	$(BIN)/ruff check .

@@ -1,13 +1,11 @@
 """Kafka baselines that score nothing: each decodes a record and produces it again.
 
-Usage: passthrough.py faust|bare BROKER FROM_TOPIC TO_TOPIC
+Usage: passthrough.py faust|quix|bare BROKER FROM_TOPIC TO_TOPIC
 """
 
 import asyncio
 import sys
 from collections.abc import AsyncIterable
-
-import orjson
 
 
 async def stock_faust(broker: str, source: str, target: str) -> None:
@@ -31,7 +29,28 @@ async def stock_faust(broker: str, source: str, target: str) -> None:
     await asyncio.Event().wait()
 
 
+def quix_streams(broker: str, source: str, target: str) -> None:
+    from quixstreams import Application
+    from quixstreams.models import TopicAdmin, TopicConfig
+
+    # The mock cluster would not answer this, which is asked once, at the start.
+    TopicAdmin.inspect_topics = lambda _, topic_names, **__: {
+        name: TopicConfig(num_partitions=48, replication_factor=1) for name in topic_names
+    }
+    app = Application(
+        broker,
+        consumer_group="quix",
+        auto_offset_reset="earliest",
+        auto_create_topics=False,
+        consumer_extra_config={"fetch.wait.max.ms": 10, "fetch.queue.backoff.ms": 10},
+    )
+    app.dataframe(app.topic(source)).to_topic(app.topic(target))
+    app.run()
+
+
 def bare_loop(broker: str, source: str, target: str) -> None:
+    import orjson
+
     from tamiz.connectors import clients
     from tamiz.settings import Kafka
 
@@ -49,4 +68,4 @@ if __name__ == "__main__":
     if kind == "faust":
         asyncio.run(stock_faust(*addresses))
     else:
-        bare_loop(*addresses)
+        {"quix": quix_streams, "bare": bare_loop}[kind](*addresses)

@@ -1,15 +1,12 @@
 """Measure tamiz beside its peers. Linux only; see docs/figures.md."""
 
 import argparse
-import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from random import Random
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -18,6 +15,8 @@ import torch
 from sklearn.metrics import f1_score, roc_auc_score
 
 import peers
+from measuring import chat, compare, one_core, seconds
+from pipeline import capture, latency, memory, services
 from streaming import throughput
 from tamiz import Detector
 from tamiz.lab.calibration import best_threshold
@@ -27,10 +26,9 @@ from tamiz.lab.scorecard.public import macro_f1, tweeteval_rows
 from tamiz.tables.writing import is_flat, packed, write_file
 from toxic_bert import ToxicBert
 
-_ROUNDS = 5
 _BACKLOG_COPIES, _FAUST_COPIES = 30, 4
 _FILE_COPIES = 10
-_CHAT, _CHAT_ROWS, _CHAT_COPIES = ("offendes", "goemotions", "tatoeba-es", "tatoeba-ca"), 1_500, 10
+_CHAT_COPIES = 10
 _AWKWARD = {
     "one letter": "a",
     "spaces": " ",
@@ -45,25 +43,6 @@ _AWKWARD = {
 def split(corpus: Sequence[Example], name: str) -> tuple[list[str], np.ndarray]:
     rows = [example for example in corpus if example.split == name]
     return [row.text for row in rows], np.array([row.truth["score"] for row in rows], float)
-
-
-def seconds(*actions: Callable[[], object]) -> list[float]:
-    """The median time of each action, taken in turns so that all meet the same noise."""
-    times: list[list[float]] = [[] for _ in actions]
-    for _ in range(_ROUNDS + 1):
-        for taken, action in zip(times, actions, strict=True):
-            start = time.perf_counter()
-            action()
-            taken.append(time.perf_counter() - start)
-    return [median(taken[1:]) for taken in times]
-
-
-@contextmanager
-def one_core() -> Iterator[None]:
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
-    yield
-    os.sched_setaffinity(0, cores)
 
 
 def tamiz(*arguments: object) -> Callable[[], object]:
@@ -91,31 +70,16 @@ def library(detector: Detector, corpora: Path) -> None:
             lambda: [verdict.flagged for verdict in detector.score_many(texts)],
             lambda: profanity_check.predict(texts).tolist(),
         )
-        _compare("score_many", len(texts) / ours, "alt-profanity-check", len(texts) / peer)
+        compare("score_many", len(texts) / ours, "alt-profanity-check", len(texts) / peer)
         ours, peer = seconds(
             lambda: [detector.score(text).flagged for text in few],
             lambda: [profanity_check.predict([text])[0] for text in few],
         )
-        _compare("score", len(few) / ours, "alt-profanity-check", len(few) / peer)
+        compare("score", len(few) / ours, "alt-profanity-check", len(few) / peer)
         for name, unit in _AWKWARD.items():
             short, long = ((unit * size)[:size] for size in (5_000, 50_000))
             times = seconds(*(lambda t=t: detector.score(t).spans for t in (short, long)))
             print(f"5k and 50k characters of {name}: {times[0] * 1e3:.2f}, {times[1] * 1e3:.2f} ms")
-
-
-def chat(corpora: Path) -> list[str]:
-    """Distinct test messages of 40 to 80 characters, of which 2% are offensive."""
-    rows = [
-        row
-        for name in _CHAT
-        for row in [
-            e for e in read_corpus(name, corpora) if e.split == "test" and 40 <= len(e.text) <= 80
-        ][:_CHAT_ROWS]
-    ]
-    harmless = sorted({row.text for row in rows if row.truth.get("score") == 0})
-    offensive = sorted({row.text for row in rows if row.truth.get("score") == 1})
-    texts = harmless + Random(0).sample(offensive, len(harmless) // 49)
-    return Random(0).sample(texts, len(texts))
 
 
 def second_opinion(_: Detector, corpora: Path) -> None:
@@ -134,10 +98,10 @@ def second_opinion(_: Detector, corpora: Path) -> None:
             lambda: list(map(detector.score, texts[:2_000])),
             lambda: peer(few, batch=1),
         )
-        _compare(
+        compare(
             f"{detector.model}, score_many", len(texts) / ours, "toxic-bert", len(few) / batched
         )
-        _compare(f"{detector.model}, score", 2_000 / ours_singly, "toxic-bert", len(few) / singly)
+        compare(f"{detector.model}, score", 2_000 / ours_singly, "toxic-bert", len(few) / singly)
         (check,) = seconds(tamiz("check", "eres un inútil"))
     flags = int(detector.score_many(texts).flagged.sum())
     backlog = throughput("default", texts * _CHAT_COPIES, flags * _CHAT_COPIES)
@@ -151,8 +115,8 @@ def worker(detector: Detector, corpora: Path) -> None:
     ours = throughput("fast", backlog, flags * _BACKLOG_COPIES)
     stock = throughput("faust", texts * _FAUST_COPIES, len(texts) * _FAUST_COPIES)
     bare = throughput("bare", backlog, len(backlog))
-    _compare("worker", ours.messages_per_second, "stock Faust", stock.messages_per_second)
-    _compare("worker", ours.messages_per_second, "a bare loop", bare.messages_per_second)
+    compare("worker", ours.messages_per_second, "stock Faust", stock.messages_per_second)
+    compare("worker", ours.messages_per_second, "a bare loop", bare.messages_per_second)
     print(f"worker: {flags / len(texts):.0%} flagged, {ours.peak_megabytes:.0f} MB at most")
 
 
@@ -183,19 +147,16 @@ def _score_file(model: str, path: Path, rows: int) -> None:
     print(f"tamiz score, {model}, {rows:,} rows of {path.suffix}, on one core and all:", *rates)
 
 
-def _compare(what: str, ours: float, peer_name: str, peer: float) -> None:
-    print(f"{what}: {ours:,.0f}/s; {peer_name}: {peer:,.0f}/s; ratio {ours / peer:.2f}")
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (quality, library, worker, second_opinion, commands)}
+    scoring = quality, library, worker, second_opinion, commands
+    parts = {part.__name__: part for part in (*scoring, services, capture, latency, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, required=True, help="holds the public corpora")
-    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--only", choices=parts, nargs="+")
     arguments = parser.parse_args()
     detector = Detector.load("fast")
     print(detector.model)
-    for name in [arguments.only] if arguments.only else parts:
+    for name in arguments.only or parts:
         parts[name](detector, arguments.corpora)
 
 

@@ -1,28 +1,32 @@
-"""Topic-to-topic throughput of a process on one core, with the broker on another."""
+"""Throughput of a process on one core, with the broker on another."""
 
 import os
+import subprocess
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import closing
+import venv
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 import psutil
 from confluent_kafka import TopicPartition
+from platformdirs import user_cache_path
 
+from measuring import CORES, one_core
 from tamiz.connectors import clients
 from tamiz.connectors.kafka_sink import KafkaSink
 from tamiz.connectors.topics import topic_table
 from tamiz.events.records import Record
 from tamiz.ops.embedded_broker import EmbeddedBroker
-from tamiz.ops.processes import child
-from tamiz.settings import Kafka, Topics
+from tamiz.ops.processes import Child, child
+from tamiz.settings import Archive, Kafka, Topics
 
-_TOPICS = Topics()
-_PARTITIONS = 48  # The embedded broker keeps 5 MiB a partition.
+TOPICS = Topics()
+_QUIX = "quixstreams==3.28.1"
 _WARM_UP_SHARE = 0.1
 _GIVE_UP_S = 180
 
@@ -32,36 +36,66 @@ class Throughput(NamedTuple):
     peak_megabytes: float
 
 
-def throughput(contestant: str, texts: Sequence[str], outputs: int) -> Throughput:
-    """Time a backlog from its first tenth of output to its last record. All of it must arrive."""
-    cores = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, {cores[0]})
-    topics = [topic._replace(partitions=_PARTITIONS) for topic in topic_table(_TOPICS)]
-    try:
-        with closing(EmbeddedBroker(topics)) as broker, TemporaryDirectory() as folder:
-            kafka = Kafka(bootstrap_servers=broker.address)
-            with closing(KafkaSink(kafka)) as sink:
-                sink.write([_record(number, text) for number, text in enumerate(texts)])
-            command = ["taskset", "-c", str(cores[-1]), *_command(contestant, broker.address)]
-            with child(command, Path(folder) / f"{contestant}.log") as running:
-                process = psutil.Process(running.process.pid)
-                rate, peak = _watch(kafka, outputs, process)
-    finally:
-        os.sched_setaffinity(0, cores)
-    return Throughput(rate * len(texts) / outputs, peak / 1e6)
+class Rig:
+    """A broker, and the processes that are started against it."""
 
+    def __init__(self, stack: ExitStack, partitions: int) -> None:
+        self._stack, self._partitions = stack, partitions
+        self.folder = Path(stack.enter_context(TemporaryDirectory()))
+        topics = [topic._replace(partitions=partitions) for topic in topic_table(TOPICS)]
+        self.broker = stack.enter_context(closing(EmbeddedBroker(topics)))
+        self.kafka = Kafka(bootstrap_servers=self.broker.address)
+        self._watcher = stack.enter_context(
+            closing(clients.consumer(self.kafka, Archive().group_id))
+        )
 
-def _command(contestant: str, broker: str) -> list[str]:
-    if contestant in ("fast", "default"):
-        arguments = ["-m", "tamiz", "worker", "--model", contestant, "--bootstrap-servers", broker]
-    else:
+    def start(self, contestant: str, *, pinned: bool = True, **settings: str) -> Child:
+        settings |= {"KAFKA__BOOTSTRAP_SERVERS": self.broker.address}
+        settings |= {"ARCHIVE__MESSAGES": "true", "ARCHIVE__PSEUDONYM_KEY": "for a benchmark"}
+        environment = os.environ | {f"TAMIZ_{name}": value for name, value in settings.items()}
+        command = ["taskset", "-c", str(CORES[-1])] * pinned + self._command(contestant)
+        return self._stack.enter_context(
+            child(command, self.folder / f"{contestant}.log", environment)
+        )
+
+    def partitions(self, topic: str, offset: int = 0) -> list[TopicPartition]:
+        return [TopicPartition(topic, number, offset) for number in range(self._partitions)]
+
+    def written(self, topic: str) -> int:
+        return sum(self._watcher.get_watermark_offsets(p, 30)[1] for p in self.partitions(topic))
+
+    def archived(self, topic: str) -> int:
+        return sum(max(p.offset, 0) for p in self._watcher.committed(self.partitions(topic), 30))
+
+    def _command(self, contestant: str) -> list[str]:
+        if contestant in ("fast", "default"):
+            return [sys.executable, "-m", "tamiz", "worker", "--model", contestant]
+        if contestant in ("capture", "archive"):
+            return [sys.executable, "-m", "tamiz", contestant]
         script = str(Path(__file__).with_name("passthrough.py"))
-        arguments = [script, contestant, broker, _TOPICS.messages, _TOPICS.flags]
-    return [sys.executable, *arguments]
+        python = _with_quix() if contestant == "quix" else sys.executable
+        return [python, script, contestant, self.broker.address, TOPICS.messages, TOPICS.flags]
 
 
-def _record(number: int, text: str) -> Record:
-    message = {
+@contextmanager
+def rig(partitions: int = 48) -> Iterator[Rig]:
+    """The embedded broker keeps 5 MiB a partition, so a backlog needs many."""
+    with ExitStack() as stack:
+        yield Rig(stack, partitions)
+
+
+def _with_quix() -> str:
+    """A Python of its own, as it needs an older confluent-kafka."""
+    folder = user_cache_path("tamiz") / _QUIX
+    if not (complete := folder / "complete").exists():
+        venv.create(folder, with_pip=True)
+        subprocess.run([folder / "bin" / "pip", "install", "--quiet", _QUIX], check=True)
+        complete.touch()
+    return str(folder / "bin" / "python")
+
+
+def message(number: int, text: str) -> dict[str, Any]:
+    return {
         "id": f"m{number}",
         "text": text,
         "community": "institut-mar",
@@ -70,19 +104,34 @@ def _record(number: int, text: str) -> Record:
         "sent_at": "2027-01-02T09:30:00Z",
         "visibility": "public",
     }
-    return Record(_TOPICS.messages, message["id"].encode(), orjson.dumps(message))
 
 
-def _watch(kafka: Kafka, outputs: int, process: psutil.Process) -> tuple[float, int]:
-    ends = [TopicPartition(_TOPICS.flags, number) for number in range(_PARTITIONS)]
+@contextmanager
+def backlog(texts: Sequence[str]) -> Iterator[Rig]:
+    with one_core(CORES[0]), rig() as ready:
+        with closing(KafkaSink(ready.kafka)) as sink:
+            messages = map(message, range(len(texts)), texts)
+            sink.write(
+                [Record(TOPICS.messages, m["id"].encode(), orjson.dumps(m)) for m in messages]
+            )
+        yield ready
+
+
+def throughput(contestant: str, texts: Sequence[str], outputs: int) -> Throughput:
+    with backlog(texts) as ready:
+        rate, peak = timed(ready.start(contestant), lambda: ready.written(TOPICS.flags), outputs)
+    return Throughput(rate * len(texts) / outputs, peak)
+
+
+def timed(service: Child, count: Callable[[], int], total: int) -> Throughput:
+    """From the first tenth of its output to the last record. All of it must arrive."""
+    process = psutil.Process(service.process.pid)
     deadline, start, peak = time.monotonic() + _GIVE_UP_S, None, 0
-    with closing(clients.consumer(kafka, "benchmark")) as watcher:
-        while time.monotonic() < deadline:
-            written = sum(watcher.get_watermark_offsets(end, 5)[1] for end in ends)
-            now, peak = time.monotonic(), max(peak, process.memory_info().rss)
-            if start is None and written >= outputs * _WARM_UP_SHARE:
-                start = now, written
-            elif start and written >= outputs:
-                return (outputs - start[1]) / (now - start[0]), peak
-            time.sleep(0.01)
-    raise TimeoutError(f"only {written} of {outputs} records arrived")
+    while time.monotonic() < deadline and not service.why_ended():
+        done, now, peak = count(), time.monotonic(), max(peak, process.memory_info().rss)
+        if start is None and done >= total * _WARM_UP_SHARE:
+            start = now, done
+        elif start and done >= total:
+            return Throughput((done - start[1]) / (now - start[0]), peak / 1e6)
+        time.sleep(0.01)
+    raise TimeoutError(f"only {count()} of {total} records arrived. {service.log()[-2_000:]}")

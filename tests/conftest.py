@@ -6,7 +6,8 @@ import pytest
 from hypothesis import settings
 from pymongo import MongoClient
 
-from harness import Cluster
+from harness import Cluster, source_of, wait_for_log
+from hdfs import Hdfs, find_hadoop
 from tamiz import Detector
 from tamiz.detect.bundle import Bundle
 from tamiz.detect.detector import SHIPPED_MODELS
@@ -43,6 +44,11 @@ def detector():
     loaded = Detector.load()
     loaded.warm_up()
     return loaded
+
+
+@pytest.fixture(scope="session")
+def fast():
+    return Detector.load("fast")
 
 
 @pytest.fixture(scope="session")
@@ -83,3 +89,28 @@ def mongo_uri(mongod, tmp_path_factory):
 def collection(mongo_uri):
     with MongoClient(mongo_uri) as client:
         yield client[f"chat_{uuid4().hex[:8]}"].create_collection("messages")
+
+
+@pytest.fixture
+def capture(mongo_uri, collection):
+    """Starts it on the collection, and waits until it reads."""
+
+    def started(kafka, *arguments, **settings):
+        service = kafka.start("capture", *arguments, **source_of(mongo_uri, collection, **settings))
+        wait_for_log(service, "Watching")
+        return service
+
+    return started
+
+
+@pytest.fixture
+def hdfs(tmp_path_factory):
+    try:
+        cluster = Hdfs(*find_hadoop(), tmp_path_factory.mktemp("hdfs"))
+    except ServiceError as error:
+        pytest.skip(str(error))
+    try:
+        cluster.start()
+        yield cluster
+    finally:
+        cluster.stop()

@@ -40,7 +40,13 @@ def test_kafka_properties_however_they_are_written(monkeypatch):
         ("[mongo]\nall_public = true", r"belongs under \[fields\]"),
         ('[topics]\nflags = "chat-messages"', "a name of its own"),
         ('[fields]\ntext = "$where"', "give a field"),
-        ('[fields]\ntext = "parts.0.text"', "inside an array"),
+        ('[fields]\ntext = "parts.0.text"', "position in an array"),
+        ('[fields]\npreset = "rocket"', "Did you mean 'rocketchat'"),
+        ('[fields]\npreset = "rocketchat"\nall_public = true', "not both"),
+        ('[[fields.rules]]\nhas = ["t"]', "either skip"),
+        ('[[fields.rules]]\nhas = ["t"]\nskipp = "a"', "Did you mean 'skip'"),
+        ('[fields.lookups.room]\ncollection = "r"\nkey = "a"\nmach = "b"', "mean 'match'"),
+        ('[fields.lookups.room]\ncollection = "rooms"\nkey = "room"', "leads back"),
         ('[fields]\nvisibility = "v"\nall_public = true', "not both"),
         ('[fields.visibility_values]\npublic = ["direct"]', "two kinds"),
         ("[kafka", "not valid TOML"),
@@ -74,7 +80,10 @@ def test_the_first_config_is_private_and_shows_every_setting():
     path = Path("tamiz.toml")
     assert write_config(path, None)
     assert path.stat().st_mode & 0o077 == 0
-    assert load_settings().model_dump() == Settings().model_dump()
+    written = load_settings().model_dump()
+    assert len(written["archive"]["pseudonym_key"]) == 64
+    written["archive"]["pseudonym_key"] = None
+    assert written == Settings().model_dump()
     uncommented = re.sub(r"(?m)^# (?!all_public)(\S+ = )", r"\1", path.read_text())
     for name, section in load(uncommented):
         assert set(dict(section)) - section.model_fields_set <= {"all_public"}, name

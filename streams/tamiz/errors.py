@@ -33,7 +33,11 @@ class CorpusError(TrainingError):
 
 
 class ServiceError(TamizError):
-    """Kafka or MongoDB failed in a way that waiting does not cure."""
+    """Kafka, MongoDB or the archive failed in a way that waiting does not cure."""
+
+
+class StoppedError(Exception):
+    """A service was told to stop while it waited. It commits nothing more, and exits cleanly."""
 
 
 def suggest(wrong: str, choices: Iterable[str]) -> str:

@@ -14,11 +14,15 @@ pytestmark = pytest.mark.usefixtures("detector")
 
 
 def assert_counts_add_up(output, detector):
-    counts = re.search(r"(\d+) messages in \((\d+) private.*, (\d+) flags out", output)
-    sent, private, flags = map(int, counts.groups())
+    counts = re.search(
+        r"(\d+) messages in \((\d+) private.*, (\d+) flags out, (\d+) archived", output
+    )
+    sent, private, flags, archived = map(int, counts.groups())
     public = [line["text"] for line in (sample_chat() * 9)[:sent] if line["visibility"] == "public"]
     assert private == sent - len(public)
-    assert flags == output.count("FLAG ") == detector.score_many(public).flagged.sum() > 0
+    assert (
+        flags == archived == output.count("FLAG ") == detector.score_many(public).flagged.sum() > 0
+    )
 
 
 def test_the_demo_stops_by_itself_and_ignores_the_users_settings(mongod, detector):

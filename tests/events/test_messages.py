@@ -5,17 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import HARMLESS, INSULT
+from harness import HARMLESS, INSULT, Incoming
 from tamiz.events.flag import decide
-from tamiz.events.message import DESCRIPTIVE_FIELDS, Skip, read_message, tidied
-from tamiz.events.records import LARGEST_VALUE, UnreadableError
+from tamiz.events.message import DESCRIPTIVE_FIELDS, NOT_PUBLIC, UNKNOWN_VISIBILITY, Skip, tidied
+from tamiz.events.reading import RecordReader
+from tamiz.events.records import UnreadableError
+from tamiz.settings import Settings
 from tamiz.tables.encoding import to_json
 
 NOW = datetime(2027, 1, 2, tzinfo=UTC)
 
 
-def read(readable=frozenset(["public"]), **fields):
-    return read_message(json.dumps({"id": "m1", "text": "hola", **fields}).encode(), readable)
+def read(privacy=(), **fields):
+    reader = RecordReader(Settings(privacy=dict.fromkeys(privacy, True)))
+    return reader.read(Incoming({"id": "m1", "text": "hola", **fields}))
 
 
 def flags(detector, *messages):
@@ -37,18 +40,28 @@ def test_privacy_comes_before_any_refusal(visibility):
 def test_deep_nesting_in_any_field_breaks_nothing(detector, depth):
     def nested(field):
         value = f'{{"id": 1, "text": "{INSULT}", "{field}": {"[" * depth}{"]" * depth}}}'
-        return read_message(value.encode(), {"public"})
+        return RecordReader(Settings()).read(Incoming(value.encode()))
 
-    assert nested("visibility") is Skip.UNKNOWN_VISIBILITY
+    assert nested("visibility") is UNKNOWN_VISIBILITY
     assert len(list(map(to_json, flags(detector, nested("author"), nested("sent_at"))))) == 2
 
 
 def test_each_kind_of_room_is_opted_in_alone():
-    assert read({"public", "group"}, visibility="group")["text"] == "hola"
-    assert read({"public", "group"}, visibility="direct") is Skip.NOT_PUBLIC
+    assert read(["group"], visibility="group")["text"] == "hola"
+    assert read(["group"], visibility="direct") is NOT_PUBLIC
 
 
-@pytest.mark.parametrize(("sent", "read_as"), [(0, "0"), ("007", "007"), ({"$oid": "ab"}, "ab")])
+@pytest.mark.parametrize(
+    ("sent", "read_as"),
+    [
+        (0, "0"),
+        ("007", "007"),
+        ({"$oid": "ab"}, "ab"),
+        (7.0, "7"),
+        (7.5, "7.5"),
+        ({"$numberLong": "9007199254740993"}, "9007199254740993"),
+    ],
+)
 def test_ids_become_strings(sent, read_as):
     assert read(id=sent)["id"] == read_as
 
@@ -74,6 +87,23 @@ def test_an_unreadable_message_says_why(fields, reason, may_be_private):
     [
         (1_798_882_200, "2027-01-02T09:30:00Z"),
         (1_798_882_200_250, "2027-01-02T09:30:00.250Z"),
+        *(
+            (form, "2027-01-02T09:30:00Z")
+            for form in (
+                "2027-01-02T10:30:00+01:00",
+                "2027-01-02 09:30",
+                "2027-01-02t09:30:00.000z",
+                "1798882200",
+                1_798_882_200_000_000,
+                {"$date": 1_798_882_200_000},
+                {"$date": "2027-01-02T09:30:00Z"},
+                {"$date": {"$numberLong": "1798882200000"}},
+                {"$timestamp": {"t": 1_798_882_200, "i": 1}},
+            )
+        ),
+        ("yesterday", None),
+        ({"$date": {"$numberLong": "x"}}, None),
+        ("0001-01-01T00:00:00+10:00", None),
         (1e300, None),
         ([], None),
     ],
@@ -109,17 +139,35 @@ def test_the_largest_flag_fits_in_a_record(detector):
     text = ("Eres un idiota. " * 1_000).ljust(50_000, "\0")
     (flag,) = flags(detector, {"text": text, **dict.fromkeys(DESCRIPTIVE_FIELDS, "\0" * 10**6)})
     assert (flag["text"], len(flag["spans"])) == (text, 500)
-    assert len(to_json(flag)) < LARGEST_VALUE
+    assert len(to_json(flag)) < 890_000
 
 
+WRAPPERS = st.sampled_from(
+    [
+        "$date",
+        "$oid",
+        "$numberLong",
+        "$binary",
+        "$timestamp",
+        "$regex",
+        "$numberDecimal",
+        "$ref",
+        "$uuid",
+    ]
+)
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),
-    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text() | WRAPPERS, inner),
     max_leaves=5,
 )
 
 
-@given(st.dictionaries(st.sampled_from(["sent_at", "other", *DESCRIPTIVE_FIELDS]), JSON))
+@given(
+    st.dictionaries(
+        st.sampled_from(["sent_at", "edited_at", "revision", "op", "payload", *DESCRIPTIVE_FIELDS]),
+        JSON,
+    )
+)
 def test_no_odd_field_hides_an_offensive_message(detector, fields):
     (flag,) = flags(detector, read(text=INSULT, **fields))
     assert json.loads(to_json(flag))["text"] == INSULT

@@ -55,10 +55,11 @@ def test_creates_what_is_missing_and_prints_the_command_for_what_is_denied(admin
         set_up_topics(Settings(kafka=KAFKA), said.append)
     assert admin.created == {
         "offensive-content": (12, "delete"),
+        "offensive-content-updates": (12, "delete"),
         "tamiz-capture-state": (1, "compact"),
     }
     assert said[0] == "Found the topic chat-messages."
-    assert "--topic chat-messages-dead --partitions 12" in said[2]
+    assert "--topic chat-messages-dead --partitions 12" in said[3]
 
 
 def test_a_state_topic_that_deletes_by_age_is_refused(admin):
@@ -71,11 +72,11 @@ def test_init_writes_the_config_once_and_creates_the_topics():
         first = tamiz("init", "--bootstrap-servers", broker.address)
         written = Path("tamiz.toml").read_text()
         second = tamiz("init")
-    assert (first.returncode, first.stdout.count("Created the topic")) == (0, 4)
-    assert (second.returncode, second.stdout.count("Found the topic")) == (0, 4)
+    assert (first.returncode, first.stdout.count("Created the topic")) == (0, 5)
+    assert (second.returncode, second.stdout.count("Found the topic")) == (0, 5)
     assert Path("tamiz.toml").read_text() == written
 
 
 def test_init_without_a_broker_prints_the_commands():
     run = tamiz("init")
-    assert (run.returncode, run.stdout.count("kafka-topics.sh")) == (0, 4)
+    assert (run.returncode, run.stdout.count("kafka-topics.sh")) == (0, 5)

@@ -4,11 +4,7 @@ import signal
 import pytest
 from confluent_kafka import KafkaError
 
-from harness import HARMLESS, INSULT, OFFSET_COMMIT, PRODUCE, until, wait_for_log
-
-
-def insults(count, start=0):
-    return [{"id": f"m{number}", "text": INSULT} for number in range(start, start + count)]
+from harness import HARMLESS, INSULT, OFFSET_COMMIT, PRODUCE, insults, stop, until, wait_for_log
 
 
 def flagged_ids(kafka):
@@ -24,7 +20,7 @@ def test_flags_what_is_public_and_dead_letters_what_is_unreadable(kafka, tmp_pat
         b"[" * 10_000,
         too_long,
         {"id": "huge", "text": "a" * 950_000},
-        None,
+        b"[]",
         {"id": "harmless", "text": HARMLESS},
         {"id": "direct", "text": INSULT, "visibility": "direct"},
         {"id": "group", "text": INSULT * 9_000, "visibility": "group"},
@@ -53,11 +49,12 @@ def test_flags_what_is_public_and_dead_letters_what_is_unreadable(kafka, tmp_pat
         3: ("the value is not valid JSON", "may be private", b""),
         4: ("the text has 50,001 charact", None, too_long),
         5: ("the text has 950,000 charac", "too large", b""),
+        6: ("the value is not a JSON obj", "may be private", b""),
     }
 
     worker.process.send_signal(signal.SIGTERM)
     assert worker.process.wait(30) == 0
-    assert "2 skipped as not public" in worker.log()
+    assert "2 skipped (not public)" in worker.log()
     assert "idiota" not in worker.log()
     assert [path.suffix for path in tmp_path.iterdir()] == [".log"]
 
@@ -131,7 +128,7 @@ def test_outlives_the_broker_going_down(mock_kafka):
     worker = mock_kafka.start("worker")
     wait_for_log(worker, "Reading")
     mock_kafka.broker.control("broker_set_down", 1)
-    wait_for_log(worker, "No Kafka broker answers")
+    wait_for_log(worker, "o Kafka broker answers")
     mock_kafka.broker.control("broker_set_up", 1)
     mock_kafka.send(*insults(1))
     until(lambda: flagged_ids(mock_kafka))
@@ -149,8 +146,50 @@ def test_says_so_when_messages_expired_before_they_were_scored(mock_kafka):
     mock_kafka.send(*insults(1), partition=0)
     first = mock_kafka.start("worker")
     until(mock_kafka.committed)
-    first.process.terminate()
-    first.process.wait(30)
-    for _ in range(8):  # The embedded broker keeps 5 MiB a partition.
-        mock_kafka.send(b" " * 900_000, partition=0)
+    stop(first)
+    mock_kafka.expire(mock_kafka.topics.messages, 0)
     wait_for_log(mock_kafka.start("worker"), "LOST MESSAGES: offsets 1 to")
+
+
+def test_says_so_when_messages_expire_while_it_runs(mock_kafka):
+    mock_kafka.send(*insults(1), partition=0)
+    worker = mock_kafka.start("worker", KAFKA__PROPERTIES__SESSION_TIMEOUT_MS=60_000)
+    until(mock_kafka.committed)
+    worker.process.send_signal(signal.SIGSTOP)
+    for _ in range(2):
+        mock_kafka.expire(mock_kafka.topics.messages, 0)
+    worker.process.send_signal(signal.SIGCONT)
+    wait_for_log(worker, "LOST MESSAGES")
+
+
+def test_edits_are_scored_again_and_go_with_deletions_to_the_updates(kafka):
+    said = {"id": "m1", "community": "mar", "author": "u1"}
+    kafka.send(
+        *({**said, "text": t, "revision": n} for n, t in enumerate([INSULT, HARMLESS, INSULT], 1))
+    )
+    kafka.send({"id": "m1", "deleted": True, "revision": 4}, None, key=b"m1")
+    kafka.start("worker")
+    until(lambda: kafka.committed() == 5)
+    flags = kafka.values(kafka.topics.flags)
+    assert [(flag["revision"], flag.get("edited")) for flag in flags] == [(1, None), (3, True)]
+    assert flags[0]["event_id"] != flags[1]["event_id"]
+    updates = kafka.values(kafka.topics.updates)
+    assert len({update.pop("event_id") for update in updates}) == 3
+    edit = {"schema": 1, "id": "m1", "change": "edited", "community": "mar"}
+    assert [update for update in updates if update["change"] == "edited"] == [
+        edit | {"revision": 2, "flagged": False},
+        edit | {"revision": 3, "flagged": True},
+    ]
+    assert {"schema": 1, "id": "m1", "change": "deleted", "revision": 4} in updates
+
+
+def test_a_connectors_documents_wait_for_a_privacy_rule(kafka):
+    documents = [{"_id": n, "text": INSULT, "open": bool(n)} for n in (0, 1)]
+    kafka.send(*({"op": "c", "after": json.dumps(d), "source": {}} for d in documents))
+    refusing = kafka.start("worker")
+    assert refusing.process.wait(60) == 1
+    assert "all_public" in refusing.log()
+    assert kafka.committed() == 0
+    kafka.start("worker", FIELDS__VISIBILITY="open", FIELDS__VISIBILITY_VALUES__PUBLIC="[true]")
+    until(lambda: kafka.committed() == 2)
+    assert flagged_ids(kafka) == ["1"]

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tamiz.cli import lab, models, scoring, stream
+from tamiz.cli import history, lab, models, scoring, services, setup
 from tamiz.cli.terminal import complain
 from tamiz.errors import TamizError
 
@@ -21,12 +21,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    stream.demo,
+    setup.demo,
     scoring.check,
     scoring.score,
-    stream.init,
-    stream.capture,
-    stream.worker,
+    setup.init,
+    setup.doctor,
+    services.run,
+    services.capture,
+    services.worker,
+    services.archive,
+    history.replay,
+    history.dead,
     lab.train,
     lab.evaluate,
     models.scorecard,

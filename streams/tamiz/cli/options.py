@@ -6,8 +6,10 @@ from typing import Annotated
 from typer import Option
 
 MODEL_HELP = "A shipped model (default, fast) or a bundle's folder."
+TIME_HELP = "this time: 2027-01-31, 2027-01-31T09:30 (UTC), or 12h or 7d ago."
 
 Model = Annotated[str, Option(metavar="NAME_OR_PATH", help=MODEL_HELP)]
+ConfiguredModel = Annotated[str | None, Option(metavar="NAME_OR_PATH", help=MODEL_HELP)]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 TextColumn = Annotated[str | None, Option(help="The column with the messages, if it is not found.")]
 Format = Annotated[str | None, Option(help="The kind of file, if its suffix does not say.")]

@@ -1,70 +1,108 @@
-"""The aggregation that asks MongoDB for just the changes and fields that tamiz needs."""
+"""The aggregations that ask MongoDB for just the changes and fields that tamiz needs."""
 
 from typing import Any
 
+from tamiz.events.changes import UNTOLD, Change, Kind
+from tamiz.events.envelopes import OPERATIONS
 from tamiz.events.mapping import FieldMapping
+from tamiz.events.paths import Document, outermost, touching, with_values
+from tamiz.events.values import revision_at
 
-WRITES = ("insert", "replace", "update")
+Pipeline = list[dict[str, Any]]
+
 ENDINGS = ("drop", "rename", "dropDatabase", "invalidate")
 
+_LARGEST_EVENT = 15_000_000  # One of over 16 MB would close the stream, each time that it is read.
 
-def change_pipeline(mapping: FieldMapping) -> list[dict[str, Any]]:
-    """Events have `picked`, by our names for the fields. Private documents stay in the database."""
-    picked: dict[str, Any] = {name: _stored(path) for name, path in mapping.paths.items()}
-    # The looked-up document may already be newer than the edit.
-    stored_text, watched = picked["text"], _updated(mapping.paths["text"])
-    text = picked["text"] = {"$ifNull": [*watched, stored_text, None]}
-    if path := mapping.visibility_path:
-        watched += _updated(path)  # A message that becomes public has not been scored yet.
-        visibility = {"$ifNull": [_stored(path), None]}
-        is_readable = {"$in": [visibility, {"$literal": mapping.readable_values}]}
-        # The document's visibility today says nothing of a text that it no longer has.
-        is_current = {
-            "$and": [
-                {"$eq": [{"$type": "$fullDocument"}, "object"]},
-                {"$eq": [text, {"$ifNull": [stored_text, None]}]},
-            ]
-        }
-        readable = {
-            "$cond": [is_readable, picked | {"visibility": visibility}, {"visibility": visibility}]
-        }
-        picked = {"$cond": [is_current, readable, {"outdated": {"$literal": "yes"}}]}
-    is_edit = {"$ne": [{"$ifNull": [*watched, None]}, None]}
+
+def change_pipeline(mapping: FieldMapping) -> Pipeline:
+    """What a document itself shows to be private stays in the database."""
+    sizes = (
+        {"$ifNull": [{"$bsonSize": part}, 0]}
+        for part in ("$fullDocument", "$updateDescription.updatedFields")
+    )
+    is_told = {
+        "$and": [
+            {"$or": [{"$not": ["$fullDocument"]}, _is_readable(mapping)]},
+            {"$lt": [{"$add": list(sizes)}, _LARGEST_EVENT]},
+        ]
+    }
+    changed = _changed(mapping.paths.read)
+    updated = {"$cond": [is_told, changed, {"$map": {"input": changed, "in": {"k": "$$this.k"}}}]}
+    is_update = {"$eq": ["$operationType", "update"]}
     return [
         # Only on what an event never changes: a match on the document can spoil a resume token.
-        {"$match": {"operationType": {"$in": [*WRITES, *ENDINGS]}}},
-        {"$match": {"$expr": {"$or": [{"$ne": ["$operationType", "update"]}, is_edit]}}},
+        {"$match": {"operationType": {"$in": [*OPERATIONS, *ENDINGS]}}},
+        {"$match": {"$expr": {"$or": [{"$not": [is_update]}, _touches(mapping.paths.watched)]}}},
         {
             "$project": {
-                "operationType": 1,
-                "clusterTime": 1,
-                "documentKey._id": 1,
-                "picked": picked,
+                **dict.fromkeys(["operationType", "clusterTime", "wallTime", "documentKey._id"], 1),
+                **_mapped(mapping),
+                "updated": {"$cond": [is_update, updated, "$$REMOVE"]},
             }
         },
+        *_blanked(mapping),
     ]
 
 
-def _stored(path: str) -> str:
-    return f"$documentKey.{path}" if path.split(".")[0] == "_id" else f"$fullDocument.{path}"
+def document_pipeline(mapping: FieldMapping) -> Pipeline:
+    """The same for stored documents. Each gives its `_id`, and a `fullDocument`."""
+    wrapped = {"$replaceWith": {"_id": "$_id", "fullDocument": "$$ROOT"}}
+    return [wrapped, {"$project": _mapped(mapping)}, *_blanked(mapping)]
 
 
-def _updated(path: str) -> list[Any]:
-    """Where an update may hold the path's new value: it sets «a.b» as «a.b», or inside «a»."""
-    parts = path.split(".")
+def changing(paths: list[str]) -> Document:
+    """Matches the events that may change these fields."""
+    return {"$expr": {"$or": [{"$eq": ["$operationType", "replace"]}, _touches(paths)]}}
+
+
+def change_of(event: Document) -> Change:
+    kind, key = OPERATIONS[event["operationType"]], event["documentKey"]["_id"]
+    document, revision = event.get("fullDocument"), revision_at(event["clusterTime"])
+    if kind is not Kind.UPDATE:
+        return Change(kind, key, document, revision)
+    updated = {pair["k"]: pair.get("v", UNTOLD) for pair in event["updated"]}
+    return Change(kind, key, document, revision, updated)
+
+
+def _mapped(mapping: FieldMapping) -> dict[str, int]:
+    return {f"fullDocument.{path}": 1 for path in outermost(["_id", *mapping.paths.read])}
+
+
+def _is_readable(mapping: FieldMapping) -> Any:
+    """A visibility that is looked up is not known here: a change stream takes no `$lookup`."""
+    if mapping.paths.privacy != [path := mapping.fields.visibility]:
+        return True
+    stored = {"$ifNull": [f"$fullDocument.{path}", None]}
+    return {"$in": [stored, {"$literal": mapping.readable_values}]}
+
+
+def _blanked(mapping: FieldMapping) -> Pipeline:
+    if (is_readable := _is_readable(mapping)) is True:
+        return []
+    paths, is_text = mapping.paths, touching(mapping.paths.text).match
+    needed = ["_id", mapping.fields.id, *paths.privacy, *paths.ruled]
+    kept = {path: f"$fullDocument.{path}" for path in outermost(needed) if not is_text(path)}
+    is_whole = {"$or": [is_readable, {"$not": ["$fullDocument"]}]}
     return [
-        {
-            "$let": {
-                "vars": {
-                    "changed": {
-                        "$getField": {
-                            "field": ".".join(parts[:cut]),
-                            "input": "$updateDescription.updatedFields",
-                        }
-                    }
-                },
-                "in": ".".join(["$$changed", *parts[cut:]]),
-            }
-        }
-        for cut in range(1, len(parts) + 1)
+        {"$set": {"fullDocument": {"$cond": [is_whole, "$fullDocument", with_values({}, kept)]}}}
     ]
+
+
+def _changed(paths: list[str]) -> Document:
+    """Of an update's changes to these, the path `k` and the new value `v`, if it gives one."""
+
+    def described(part: str, each: Document) -> Document:
+        return {"$map": {"input": {"$ifNull": [f"$updateDescription.{part}", []]}, "in": each}}
+
+    changes = [
+        described("removedFields", {"k": "$$this", "v": None}),
+        described("truncatedArrays", {"k": "$$this.field"}),
+        {"$objectToArray": {"$ifNull": ["$updateDescription.updatedFields", {}]}},
+    ]
+    is_wanted = {"$regexMatch": {"input": "$$this.k", "regex": touching(paths).pattern}}
+    return {"$filter": {"input": {"$concatArrays": changes}, "cond": is_wanted}}
+
+
+def _touches(paths: list[str]) -> Document:
+    return {"$gt": [{"$size": _changed(paths)}, 0]}

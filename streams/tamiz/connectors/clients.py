@@ -9,7 +9,7 @@ from confluent_kafka.admin import AdminClient
 
 from tamiz.errors import ServiceError, SettingsError
 from tamiz.settings import Kafka
-from tamiz.telemetry import warn_now_and_then
+from tamiz.telemetry.logs import warn_now_and_then
 
 Client = TypeVar("Client")
 
@@ -18,6 +18,7 @@ _CONSUMER_FIXED = {
     "enable.auto.commit": False,
     "enable.auto.offset.store": False,
     "auto.offset.reset": "earliest",
+    "group.protocol": "classic",
 }
 _FIXED = {"allow.auto.create.topics": False}
 _REFUSED = {
@@ -26,11 +27,12 @@ _REFUSED = {
     *_CONSUMER_FIXED,
     *("request.required.acks", "auto.commit.enable", "delivery.report.only.error"),
     *("enable.partition.eof", "test.mock.num.brokers", "transactional.id"),
+    "partition.assignment.strategy",
 }
 _SET_ELSEWHERE = {
     "bootstrap.servers": "bootstrap_servers under [kafka]",
     "metadata.broker.list": "bootstrap_servers under [kafka]",
-    "group.id": "group_id under [worker]",
+    "group.id": "group_id under [worker] or [archive]",
 }
 _PRODUCER_DEFAULTS = {
     "partitioner": "murmur2_random",  # as Java producers do
@@ -39,7 +41,6 @@ _PRODUCER_DEFAULTS = {
     "socket.nagle.disable": True,
 }
 _CONSUMER_DEFAULTS = {
-    "group.protocol": "classic",
     "session.timeout.ms": 10_000,  # how long a killed worker's partitions wait for another
     "fetch.wait.max.ms": 10,
     "fetch.queue.backoff.ms": 10,
@@ -62,8 +63,10 @@ def producer(kafka: Kafka) -> Producer:
     return _client(Producer, kafka, _PRODUCER_DEFAULTS, _PRODUCER_FIXED)
 
 
-def consumer(kafka: Kafka, group: str, *, to_end: bool = False) -> Consumer:
+def consumer(kafka: Kafka, group: str, *, to_end: bool = False, sticky: bool = False) -> Consumer:
+    """With `sticky`, a member keeps its partitions when another joins."""
     fixed = {**_CONSUMER_FIXED, "group.id": group, "enable.partition.eof": to_end}
+    fixed["partition.assignment.strategy"] = "cooperative-sticky" if sticky else "range,roundrobin"
     return _client(Consumer, kafka, _CONSUMER_DEFAULTS, fixed)
 
 

@@ -1,16 +1,18 @@
 """Writing records to Kafka and knowing that they arrived."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from tamiz.connectors import clients
+from tamiz.connectors.pump import Hold
 from tamiz.connectors.topics import explain
 from tamiz.errors import ServiceError
 from tamiz.events.records import Record
 from tamiz.settings import Kafka
+from tamiz.telemetry.health import health
 
-_PATIENCE_S = 1  # how long to wait for the broker before tending to the source
+_PATIENCE_S = 2  # how long to wait for the broker before tending to the source
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
 
@@ -18,9 +20,7 @@ class KafkaSink:
     def __init__(self, kafka: Kafka) -> None:
         self._producer = clients.producer(kafka)
 
-    def write(
-        self, records: Sequence[Record], while_waiting: Callable[[], None] = lambda: None
-    ) -> None:
+    def write(self, records: Sequence[Record], while_waiting: Hold = lambda: None) -> None:
         """Return once the broker has acknowledged every record, or raise."""
         failures = self._send(records, while_waiting)
         if failures and len(records) > 1 and all(e.code() in _TOO_LARGE for _, e in failures):
@@ -35,11 +35,14 @@ class KafkaSink:
                 "start repeats this batch."
             )
 
+    def flush(self, while_waiting: Hold) -> None:
+        """Nothing is kept back."""
+
     def close(self) -> None:
         self._producer.close()
 
     def _send(
-        self, records: Sequence[Record], while_waiting: Callable[[], None]
+        self, records: Sequence[Record], while_waiting: Hold
     ) -> list[tuple[tuple[str, bytes | None, bytes], KafkaError]]:
         failures = []
 
@@ -49,7 +52,9 @@ class KafkaSink:
 
         def drain() -> None:
             while self._producer.flush(_PATIENCE_S):
+                health.report("the broker's answer", "the broker is slow to take records")
                 while_waiting()
+            health.report("the broker's answer", None)
 
         for topic, key, value, headers in records:
             while True:

@@ -1,7 +1,8 @@
-"""The topics: what each should be like, creating them, and waiting for them."""
+"""The topics: what each should be like, creating them, and watching them."""
 
-from collections.abc import Iterable
-from threading import Event
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import Event, Thread
 from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException
@@ -10,11 +11,14 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, Resourc
 from tamiz.connectors import clients
 from tamiz.errors import ServiceError
 from tamiz.settings import Kafka, Topics
-from tamiz.telemetry import log, warn_now_and_then
+from tamiz.telemetry.health import health
+from tamiz.telemetry.logs import log
+
+NO_BROKER = "no Kafka broker answers; check kafka.bootstrap_servers and kafka.properties"
 
 _ANSWER_S = 3
 _CREATE_S = 15
-_RECHECK_S = 1
+_RECHECK_S = 2
 _DAY_MS = 86_400_000
 
 
@@ -41,6 +45,7 @@ def topic_table(names: Topics) -> list[Topic]:
     return [
         Topic(names.messages, 12, 7),
         Topic(names.flags, 12, 30),
+        Topic(names.updates, 12, 30),
         Topic(names.dead, 12, 30),
         Topic(names.capture_state, 1, None),
     ]
@@ -57,7 +62,7 @@ def create_topics(kafka: Kafka, topics: Iterable[Topic]) -> dict[Topic, str | No
     if missing and cluster.controller_id not in cluster.brokers:
         log.warning("This broker takes no admin calls, so topics get its default settings.")
         admin = clients.admin(kafka, auto_create=True)
-        return {topic: _absence(admin, topic.name) for topic in missing}
+        return {topic: absence(admin, topic.name) for topic in missing}
     new = [NewTopic(topic.name, topic.partitions, config=topic.config) for topic in missing]
     answers = admin.create_topics(new, request_timeout=_CREATE_S) if new else {}
     outcome: dict[Topic, str | None] = dict.fromkeys(missing)
@@ -70,16 +75,45 @@ def create_topics(kafka: Kafka, topics: Iterable[Topic]) -> dict[Topic, str | No
     return outcome
 
 
-def wait_for_topics(kafka: Kafka, names: Iterable[str], stop: Event) -> bool:
-    """Wait, saying what is wrong, until every topic is there. False if stopped first."""
-    admin = clients.admin(kafka)
-    for name in names:
-        while problem := _absence(admin, name):
-            warn_now_and_then(f"Waiting: {problem}.")
-            admin.poll(0)
-            if stop.wait(_RECHECK_S):
-                return False
-    return True
+@contextmanager
+def watching_topics(kafka: Kafka, names: Sequence[str], stop: Event) -> Iterator[None]:
+    """Wait, saying what is wrong, until every topic is there. Then keep checking, for readiness."""
+    admin, ended = clients.admin(kafka), Event()
+
+    def check() -> str | None:
+        problem = next(filter(None, (absence(admin, name) for name in names)), None)
+        admin.poll(0)
+        health.report("Kafka", problem)
+        return problem
+
+    def keep_checking() -> None:
+        while not ended.wait(_RECHECK_S):
+            check()
+
+    while check():
+        health.wait(stop)
+    watcher = Thread(target=keep_checking, name="topics", daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join()
+
+
+def raise_if_lasting(error: KafkaError, topics: Sequence[str], group: str) -> None:
+    """For an error that a member of a group meets."""
+    if error.fatal() or error.code() == KafkaError._FATAL:
+        raise ServiceError(f"The Kafka client failed: {error.str()}. Start the service again.")
+    if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+        raise ServiceError(
+            f"The broker denies access to the group {group}. Grant Read on it, and on "
+            f"{' and '.join(topics)}, in the ACLs."
+        )
+    if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+        raise ServiceError(
+            f"The broker denies access to {' or '.join(topics)}. Grant Read in the ACLs."
+        )
 
 
 def explain(topic: str, error: KafkaError) -> str:
@@ -87,20 +121,22 @@ def explain(topic: str, error: KafkaError) -> str:
         return f"the broker denies access to the topic {topic}; grant it in the ACLs"
     if error.code() in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError._UNKNOWN_TOPIC):
         return f"the topic {topic} does not exist; run `tamiz init`"
+    if error.code() in (KafkaError._TRANSPORT, KafkaError._TIMED_OUT, KafkaError._ALL_BROKERS_DOWN):
+        return NO_BROKER
     return f"the topic {topic} gave the error {error.name()} ({error.str()})"
 
 
-def _absence(admin: AdminClient, name: str) -> str | None:
+def absence(admin: AdminClient, name: str) -> str | None:
     try:
         error = admin.list_topics(name, timeout=_ANSWER_S).topics[name].error
-    except KafkaException:
-        return "no Kafka broker answers; check kafka.bootstrap_servers and kafka.properties"
+    except KafkaException as refusal:
+        error = refusal.args[0]
     return explain(name, error) if error else None
 
 
 def require_compacted(kafka: Kafka, name: str) -> None:
     """A state topic that deletes by age would forget its state."""
-    policy = _cleanup_policy(clients.admin(kafka), name)
+    policy = cleanup_policy(clients.admin(kafka), name)
     if policy is None:
         log.warning("The broker will not say whether %s is compacted. It must be.", name)
     elif policy != "compact":
@@ -111,7 +147,7 @@ def require_compacted(kafka: Kafka, name: str) -> None:
         )
 
 
-def _cleanup_policy(admin: AdminClient, name: str) -> str | None:
+def cleanup_policy(admin: AdminClient, name: str) -> str | None:
     try:
         cluster = admin.list_topics(name, timeout=_ANSWER_S)
         if cluster.controller_id not in cluster.brokers:

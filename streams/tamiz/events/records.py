@@ -1,18 +1,28 @@
-"""A record that is bound for a topic, and the dead letter for one that could not be read."""
+"""Records, as they come from a topic and as they are bound for one."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-# Under Kafka's default limit of about 1 MB, with room for the key and the headers.
-LARGEST_VALUE = 890_000
-_LONGEST_KEY = 4_000
+from tamiz.tables.encoding import to_json, well_formed
+
+Headers = list[tuple[str, str | bytes | None]]
+
+
+class Incoming(Protocol):
+    def key(self) -> bytes | None: ...
+    def value(self) -> bytes | None: ...
+    def offset(self) -> int | None: ...
 
 
 class Record(NamedTuple):
     topic: str
     key: bytes | None
     value: bytes
-    headers: dict[str, str | bytes | None] | None = None
+    headers: Headers | None = None
+
+
+def keyed_by_id(topic: str, event: Mapping[str, Any]) -> Record:
+    return Record(topic, well_formed(event["id"]).encode(), to_json(event))
 
 
 class UnreadableError(Exception):
@@ -21,21 +31,3 @@ class UnreadableError(Exception):
     def __init__(self, reason: str, *, may_be_private: bool = False) -> None:
         super().__init__(reason)
         self.may_be_private = may_be_private
-
-
-def dead_letter(
-    topic: str,
-    key: bytes | None,
-    original: bytes,
-    error: UnreadableError,
-    source: Mapping[str, str],
-) -> Record:
-    """`source` has the headers that say where the original is, should it have to stay there."""
-    withheld = "too large" if len(original) > LARGEST_VALUE else None
-    withheld = "may be private" if error.may_be_private else withheld
-    headers: dict[str, str | bytes | None] = {"__connect.errors.exception.message": str(error)}
-    headers |= source
-    if withheld:
-        headers["tamiz.withheld"] = withheld
-    is_key_safe = key is not None and len(key) <= _LONGEST_KEY and not error.may_be_private
-    return Record(topic, key if is_key_safe else None, b"" if withheld else original, headers)

@@ -11,11 +11,13 @@ from datetime import UTC, datetime
 from importlib.resources import files
 from itertools import cycle
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import orjson
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from pyarrow.parquet import read_metadata
 from pymongo import MongoClient
 
 from tamiz.connectors import clients
@@ -33,7 +35,7 @@ Document = dict[str, Any]
 
 _PACE_S = 0.4
 _READY_S = 180
-_CATCH_UP_S = 5
+_CATCH_UP_S = 15
 _TOPICS = Topics()
 
 
@@ -42,6 +44,7 @@ class Totals:
     messages: int = 0
     private: int = 0
     flags: int = 0
+    archived: int = 0
 
 
 def sample_chat() -> list[Document]:
@@ -83,7 +86,10 @@ class _Demo:
         else:
             say(f"MongoDB  {uri} (collection chat.messages)")
             self._post = self._inserting(uri)
-        self._start("worker", "Reading ", {"WORKER__MODEL": model})
+        self._start("worker", f"Reading {_TOPICS.messages}", {"WORKER__MODEL": model})
+        say(f"Archive  {self._folder / 'archive'} (removed when the demo ends)")
+        archiving = {"ARCHIVE__PSEUDONYM_KEY": token_hex(), "ARCHIVE__ROLL_SECONDS": "1"}
+        self._start("archive", f"Reading {_TOPICS.flags}", archiving)
 
         # Never a member of the worker's group: it only reads that group's offsets, and the flags.
         self._reader = stack.enter_context(
@@ -161,7 +167,10 @@ class _Demo:
         scored = sum(max(partition.offset, 0) for partition in committed)
         public = self._totals.messages - self._totals.private
         expected = max(public, written(_TOPICS.messages))
-        return scored >= expected and self._totals.flags >= written(_TOPICS.flags)
+        files = self._folder.glob("archive/*/*/*.parquet")
+        self._totals.archived = sum(read_metadata(path).num_rows for path in files)
+        flags = min(self._totals.flags, self._totals.archived)
+        return scored >= expected and flags >= written(_TOPICS.flags)
 
 
 def _partitions(name: str) -> list[TopicPartition]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
+from secrets import token_hex
 from shlex import quote
 
 from tamiz.connectors.topics import create_topics, topic_table
@@ -13,16 +14,21 @@ from tamiz.settings import Settings
 from tamiz.tables.encoding import to_json
 
 _SERVERS_LINE = '# bootstrap_servers = "localhost:9092"'
+_KEY_LINE = '# pseudonym_key = "a long secret"'
 
 
-def write_config(path: Path, bootstrap_servers: str | None) -> bool:
+def write_config(path: Path, bootstrap_servers: str | None, archive_messages: bool = False) -> bool:
     """False if there is one already, which is left as it is."""
     text = files("tamiz.ops").joinpath("config_template.toml").read_text("utf-8")
     if bootstrap_servers:
         line = f"bootstrap_servers = {to_json(bootstrap_servers).decode()}"
         text = text.replace(_SERVERS_LINE, line)
+    if "TAMIZ_ARCHIVE__PSEUDONYM_KEY" not in os.environ:
+        text = text.replace(_KEY_LINE, f'pseudonym_key = "{token_hex(32)}"')
+    if archive_messages:
+        text = text.replace("# messages = false", "messages = true")
     try:
-        # For its owner's eyes only, as it may come to hold passwords.
+        # For its owner's eyes only, as it holds a secret.
         with open(path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
             file.write(text)
     except FileExistsError:

@@ -2,6 +2,7 @@
 
 import ctypes
 import signal
+import socket
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 _GRACE_S = 10
 _PR_SET_PDEATHSIG = 1
@@ -30,6 +32,33 @@ class Child:
         return f"{self.log_path.stem} ended with status {self.process.returncode}. {last}".strip()
 
 
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def spawn(
+    command: Sequence[str],
+    environment: Mapping[str, str] | None = None,
+    output: IO[bytes] | None = None,
+    folder: Path | None = None,
+) -> subprocess.Popen[bytes]:
+    die_with_parent = None
+    if sys.platform == "linux":  # Even if the parent is killed outright.
+        die_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    return subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        cwd=folder,
+        env=environment,
+        start_new_session=True,  # Ctrl-C reaches the parent alone, which stops them in order.
+        preexec_fn=die_with_parent,
+    )
+
+
 @contextmanager
 def child(
     command: Sequence[str],
@@ -37,20 +66,8 @@ def child(
     environment: Mapping[str, str] | None = None,
 ) -> Iterator[Child]:
     """Run a command in the log's folder until the block ends."""
-    die_with_parent = None
-    if sys.platform == "linux":  # Even if the parent is killed outright.
-        die_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL))
     with log_path.open("wb") as log:
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            cwd=log_path.parent,
-            env=environment,
-            start_new_session=True,  # Ctrl-C reaches the parent alone, which stops them in order.
-            preexec_fn=die_with_parent,
-        )
+        process = spawn(command, environment, log, log_path.parent)
     try:
         yield Child(process, log_path)
     finally:

@@ -5,6 +5,7 @@ does the reading, writing and committing, and hands each batch to the agent thro
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ Result = TypeVar("Result")
 
 BATCH_TIMEOUT_S = 120.0  # under max.poll.interval.ms, so the worker leaves its group in order
 _STOP_S = 5
+
+logging.getLogger(__name__).setLevel(logging.WARNING)  # Faust logs its every step under this name.
 
 
 class _AgentsOnly(BootStrategy):

@@ -5,64 +5,148 @@ from contextlib import closing
 from functools import partial
 from threading import Event
 
+from bson import json_util
+
+from tamiz.connectors.change_query import changing
+from tamiz.connectors.checkpoint import Checkpoint, Progress
 from tamiz.connectors.compacted import CompactedTable
 from tamiz.connectors.kafka_sink import KafkaSink
-from tamiz.connectors.mongo_source import Change, MongoSource
+from tamiz.connectors.lease import Lease, LeaseLostError
+from tamiz.connectors.lookups import Lookups
+from tamiz.connectors.mongo import Database
+from tamiz.connectors.mongo_source import MongoSource, recovery
 from tamiz.connectors.pump import pump
-from tamiz.connectors.topics import wait_for_topics
+from tamiz.connectors.scout import Scout
+from tamiz.connectors.topics import watching_topics
+from tamiz.errors import ServiceError
+from tamiz.events.changes import Change, ChangeReader, Kind
+from tamiz.events.dead_letters import COLLECTION, DOCUMENT, REVISION, Original, dead_letter
 from tamiz.events.mapping import FieldMapping
-from tamiz.events.message import LONGEST_FIELD, Skip
-from tamiz.events.records import Record, UnreadableError, dead_letter
+from tamiz.events.message import NO_TEXT, UNKNOWN_VISIBILITY, Skip, tidied
+from tamiz.events.records import Record, UnreadableError, keyed_by_id
+from tamiz.events.values import LONGEST_FIELD, as_string
+from tamiz.services.running import running
 from tamiz.settings import Settings, Topics
-from tamiz.tables.encoding import to_json
-from tamiz.telemetry import Tally, log
+from tamiz.telemetry.logs import log
+from tamiz.telemetry.metrics import DEAD, Tally
 
+_SENT, _DELETIONS = "sent", "deletions"
 _LIKELY_MISTAKES = {
-    Skip.UNKNOWN_VISIBILITY: "Check visibility and visibility_values under [fields].",
-    Skip.NO_TEXT: "If most are, check text under [fields].",
+    UNKNOWN_VISIBILITY: "Check visibility and visibility_values under [fields].",
+    NO_TEXT: "If most are, check text under [fields].",
 }
 
 
-def run_capture(settings: Settings, stop: Event, *, start_now: bool = False) -> None:
-    """With `start_now`, the checkpoint is given up."""
+def source_key(settings: Settings) -> str:
+    return settings.mongo.source or f"{settings.mongo.database}.{settings.mongo.collection}"
+
+
+def run_capture(
+    settings: Settings, stop: Event, *, start_now: bool = False, backfill: Progress | None = None
+) -> None:
+    """With `start_now`, the checkpoint's place in the stream is given up."""
     settings.require("kafka.bootstrap_servers", "mongo.uri", "mongo.database", "mongo.collection")
-    kafka, topics = settings.kafka, settings.topics
-    mapping = FieldMapping(settings.fields, settings.privacy)
-    with closing(MongoSource(settings.mongo, mapping, stop)) as source:
-        if not wait_for_topics(kafka, [topics.messages, topics.dead, topics.capture_state], stop):
-            return
-        sink = KafkaSink(kafka)
-        checkpoints = CompactedTable(kafka, topics.capture_state, sink)
-        if (saved := checkpoints.read(stop)) is None:
-            return
-        key = (settings.mongo.source or source.name).encode()
-        source.start(None if start_now else saved.get(key), partial(checkpoints.put, key))
-        tally = Tally("capture")
-        pump(source, partial(_records, source.name, mapping, topics, tally), sink, tally, stop)
+    kafka, topics, key = settings.kafka, settings.topics, source_key(settings)
+    with closing(Database(settings.mongo, stop)) as database:
+        mapping = FieldMapping(
+            settings.fields, settings.privacy, Lookups(database, settings.fields)
+        )
+        with (
+            running("capture", settings, _SENT, _DELETIONS, DEAD) as tally,
+            watching_topics(kafka, [topics.messages, topics.dead, topics.capture_state], stop),
+            closing(Lease(kafka, topics.capture_state, f"tamiz-capture-{key}")) as lease,
+        ):
+            sink = KafkaSink(kafka)
+            checkpoints = CompactedTable(kafka, topics.capture_state, sink)
+            save = partial(checkpoints.put, key.encode())
+            while not stop.is_set():
+                lease.acquire(stop)
+                checkpoint = _checkpoint(checkpoints.read().get(key.encode()), start_now)
+                with closing(MongoSource(database, mapping, save, lease.renew, stop)) as source:
+                    source.start(checkpoint, _still_wanted(backfill, checkpoint, start_now))
+                    start_now, backfill = False, None
+                    try:
+                        pump(
+                            source, _Converter(database, mapping, topics, tally), sink, tally, stop
+                        )
+                    except LeaseLostError:
+                        log.warning("Kafka took the turn away, as it does after an outage.")
 
 
-def _records(
-    collection: str, mapping: FieldMapping, topics: Topics, tally: Tally, changes: Sequence[Change]
-) -> list[Record]:
-    records = []
-    for document_id, picked, revision in changes:
-        try:
-            message = mapping.to_message(picked, revision)
-        except UnreadableError as error:
-            short_id = document_id[:LONGEST_FIELD]
-            source = {"tamiz.collection": collection, "tamiz.document": short_id}
-            records.append(
-                dead_letter(topics.dead, short_id.encode(), to_json(picked), error, source)
-            )
-            if not tally.counts["dead-lettered"]:
-                log.warning("A document went to %s: %s. Check [fields].", topics.dead, error)
-            tally.counts["dead-lettered"] += 1
-            continue
-        if isinstance(message, Skip):
-            if not tally.counts[message] and message in _LIKELY_MISTAKES:
-                log.warning("A document was %s. %s", message, _LIKELY_MISTAKES[message])
-            tally.counts[message] += 1
-        else:
-            records.append(Record(topics.messages, message["id"].encode(), to_json(message)))
-            tally.counts["sent"] += 1
-    return records
+def _checkpoint(saved: bytes | None, start_now: bool) -> Checkpoint:
+    checkpoint = Checkpoint.load(saved) if saved else Checkpoint()
+    if not start_now:
+        if checkpoint is None:
+            raise ServiceError(f"The saved checkpoint is damaged. {recovery(Checkpoint())}")
+        return checkpoint
+    if saved:
+        log.warning("--start-now gave up the checkpoint. Leave it out of the next start.")
+    return Checkpoint(backfill=checkpoint.backfill if checkpoint else None)
+
+
+def _still_wanted(
+    wanted: Progress | None, checkpoint: Checkpoint, start_now: bool
+) -> Progress | None:
+    """A supervisor repeats the same command line, which must not start it over."""
+    earlier = checkpoint.backfill
+    if wanted and earlier and earlier.asked == wanted.asked and not start_now:
+        log.info("This backfill %s.", "was done before" if earlier.is_done else "goes on")
+        return None
+    if wanted and earlier and not earlier.is_done and wanted.since:
+        # It takes the place of one that is unfinished, so it must cover that one too.
+        return wanted._replace(since=earlier.since and min(wanted.since, earlier.since))
+    return wanted
+
+
+class _Converter:
+    def __init__(
+        self, database: Database, mapping: FieldMapping, topics: Topics, tally: Tally
+    ) -> None:
+        self._collection, self._topics, self._tally = database.name, topics, tally
+        self._scout, self._has_looked = Scout(database, changing(mapping.paths.privacy)), False
+        self._reader = ChangeReader(mapping, self._made_visible_since)
+
+    def __call__(self, changes: Sequence[Change]) -> list[Record]:
+        records, counts, self._has_looked = [], self._tally.counts, False
+        for change in changes:
+            try:
+                message = self._reader.read(change)
+            except UnreadableError as error:
+                records.append(self._dead_letter(change, error))
+                continue
+            if isinstance(message, Skip):
+                if not self._tally.skipped[message] and message in _LIKELY_MISTAKES:
+                    log.warning(
+                        "A document was skipped (%s). %s", message, _LIKELY_MISTAKES[message]
+                    )
+                self._tally.skipped[message] += 1
+            else:
+                records.append(keyed_by_id(self._topics.messages, tidied(message)))
+                counts[_SENT if "text" in message else _DELETIONS] += 1
+        return records
+
+    def _made_visible_since(self, change: Change) -> bool:
+        if not self._has_looked:  # Once will do, as the whole batch was looked up before.
+            self._scout.look_ahead(change.revision or 0)
+            self._has_looked = True
+        # The changes of one transaction share a revision.
+        return self._scout.saw(change.key, after=(change.revision or 0) - 1)
+
+    def _dead_letter(self, change: Change, error: UnreadableError) -> Record:
+        if not self._tally.counts[DEAD]:
+            log.warning("A document went to %s: %s. Check [fields].", self._topics.dead, error)
+        self._tally.counts[DEAD] += 1
+        # In extended JSON, so that `tamiz dead` can find it whatever its type.
+        source = {
+            COLLECTION: self._collection,
+            DOCUMENT: json_util.dumps(change.key)[:LONGEST_FIELD],
+            REVISION: str(change.revision),
+        }
+        key = as_string(change.key)[:LONGEST_FIELD].encode()
+        # For an update, the looked-up document may be newer, and private.
+        value = json_util.dumps(
+            change.document if change.kind is not Kind.UPDATE else {"_id": change.key}
+        )
+        return dead_letter(
+            self._topics.dead, "capture", Original(key, value.encode(), source), error
+        )

@@ -1,0 +1,7 @@
+#!/bin/sh
+# Installs tamiz from the current folder into a virtual environment, with what the services need.
+set -eu
+pip="$1/bin/pip"
+"$pip" install --no-cache-dir --constraint requirements.lock .
+# Only training and the demo use these, and they are a third of the size.
+"$pip" uninstall --yes spacy spacy-lookups-data thinc blis py-rattler scikit-learn

@@ -1,0 +1,161 @@
+# Kafka and the tamiz services, for a MongoDB of your own. See docs/deployment.md.
+name: tamiz
+
+x-tamiz: &tamiz
+  image: tamiz:0.1.0
+  pull_policy: never
+  env_file: .env
+  environment:
+    TAMIZ_CONFIG: /etc/tamiz.toml
+    TAMIZ_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
+    TAMIZ_MONGO__URI: ${TAMIZ_MONGO__URI:?copy deploy/example.env to .env and fill it in}
+    TAMIZ_ARCHIVE__PSEUDONYM_KEY: ${TAMIZ_ARCHIVE__PSEUDONYM_KEY:?set it in .env}
+    # For a Prometheus on this network. No port is published, so workers can be scaled.
+    TAMIZ_MONITORING__HOST: 0.0.0.0
+    TAMIZ_MONITORING__PORT: "9700"
+    HADOOP_USER_NAME: tamiz
+  volumes:
+    - ${TAMIZ_TOML:-./deploy/empty.toml}:/etc/tamiz.toml:ro
+    - archive:/var/lib/tamiz
+    - kernels:/home/tamiz
+  extra_hosts: ["host.docker.internal:host-gateway"]
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-service: &service
+  <<: *tamiz
+  restart: unless-stopped
+  stop_grace_period: 30s
+  depends_on:
+    init: { condition: service_completed_successfully }
+  healthcheck:
+    test:
+      - CMD
+      - python
+      - -c
+      - import urllib.request as web; web.build_opener(web.ProxyHandler({})).open("http://127.0.0.1:9700/healthz")
+    interval: 15s
+    timeout: 10s
+    start_period: 60s
+
+x-hadoop: &hadoop
+  image: apache/hadoop:3.4.1
+  profiles: [hdfs]
+  restart: unless-stopped
+  environment:
+    CORE-SITE.XML_fs.defaultFS: hdfs://namenode:8020
+    HDFS-SITE.XML_dfs.replication: "1"
+    HDFS-SITE.XML_dfs.namenode.name.dir: /data/name
+    HDFS-SITE.XML_dfs.namenode.rpc-bind-host: 0.0.0.0
+    HDFS-SITE.XML_dfs.datanode.data.dir: /data/blocks
+    HDFS-SITE.XML_dfs.datanode.synconclose: "true"
+
+services:
+  kafka:
+    image: apache/kafka:4.1.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:9092:9092"]
+    environment:
+      KAFKA_NODE_ID: "1"
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_INTER_BROKER_LISTENER_NAME: SERVICES
+      KAFKA_LISTENERS: HOST://:9092,SERVICES://:19092,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: HOST://127.0.0.1:9092,SERVICES://kafka:19092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: HOST:PLAINTEXT,SERVICES:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: "1"
+      # A lone broker has no replica to make up for what a power cut takes from its page cache.
+      KAFKA_LOG_FLUSH_INTERVAL_MESSAGES: "1"
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+    volumes: ["kafka:/var/lib/kafka/data"]
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:19092", --list]
+      interval: 15s
+      timeout: 15s
+      start_period: 60s
+
+  init:
+    <<: *tamiz
+    build: { context: ., dockerfile: deploy/Dockerfile }
+    pull_policy: build
+    command: [init]
+    depends_on:
+      kafka: { condition: service_healthy }
+
+  capture:
+    <<: *service
+    command: [capture]
+
+  worker:
+    <<: *service
+    command: [worker]
+
+  archive:
+    <<: *service
+    command: [archive]
+
+  mongo:
+    image: mongo:8.0.13
+    profiles: [mongo]
+    restart: unless-stopped
+    command: [--replSet, tamiz, --bind_ip_all]
+    ports: ["127.0.0.1:27017:27017"]
+    volumes: ["mongo:/data/db"]
+    healthcheck: # which also starts the replica set, the first time
+      test:
+        - CMD
+        - mongosh
+        - --quiet
+        - --eval
+        - |
+          if (!db.hello().setName) rs.initiate({ _id: "tamiz", members: [{ _id: 0, host: "mongo:27017" }] });
+          quit(db.hello().isWritablePrimary ? 0 : 1);
+      interval: 10s
+      timeout: 10s
+      start_period: 30s
+
+  namenode:
+    <<: *hadoop
+    hostname: namenode
+    # Without -force, it formats only a volume that is empty.
+    command: [bash, -c, "hdfs namenode -format -nonInteractive; exec hdfs namenode"]
+    volumes: ["namenode:/data"]
+    healthcheck:
+      test: [CMD, hdfs, dfs, -test, -d, /]
+      interval: 30s
+      timeout: 20s
+      start_period: 60s
+
+  datanode:
+    <<: *hadoop
+    hostname: datanode
+    command: [hdfs, datanode]
+    volumes: ["datanode:/data"]
+    depends_on:
+      namenode: { condition: service_healthy }
+    healthcheck:
+      test: [CMD, hdfs, dfsadmin, -getDatanodeInfo, "datanode:9867"]
+      interval: 30s
+      timeout: 20s
+      start_period: 60s
+
+  hdfs-init:
+    <<: *hadoop
+    restart: on-failure
+    command: [bash, -c, "hdfs dfs -mkdir -p /tamiz && hdfs dfs -chown tamiz /tamiz"]
+    depends_on:
+      datanode: { condition: service_healthy }
+
+volumes:
+  archive:
+  datanode:
+  kafka:
+  kernels:
+  mongo:
+  namenode:

@@ -1,0 +1,1 @@
+"""The archive: Parquet files that hold each of a topic's records exactly once."""

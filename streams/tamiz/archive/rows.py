@@ -1,0 +1,109 @@
+"""Messages and flags as the archive's rows, with a pseudonym for each person."""
+
+import hmac
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import pyarrow as pa
+from confluent_kafka import Message as KafkaRecord
+
+from tamiz.events.message import Message
+from tamiz.events.values import LONGEST_FIELD, as_string, read_time
+from tamiz.tables.encoding import well_formed
+
+PARTITION, OFFSET, PRODUCED_AT = "kafka_partition", "kafka_offset", "produced_at"
+
+_TIME = pa.timestamp("ms", "UTC")
+_PEOPLE = ("author", "edited_by")  # `author_name` is left out
+_DESCRIBING = ("community", "chat", "chat_name", "thread")
+_POSITION = [(PARTITION, pa.int32()), (OFFSET, pa.int64()), (PRODUCED_AT, _TIME)]
+_OF_A_MESSAGE = [
+    *((name, pa.string()) for name in ("id", "text", *_DESCRIBING, *_PEOPLE, "visibility")),
+    ("sent_at", _TIME),
+    ("revision", pa.int64()),
+    *((name, pa.bool_()) for name in ("edited", "historical")),
+]
+_SPAN = pa.struct([("start", pa.int32()), ("end", pa.int32()), ("label", pa.string())])
+
+MESSAGES = pa.schema([*_POSITION, *_OF_A_MESSAGE, ("deleted", pa.bool_())])
+FLAGS = pa.schema(
+    [
+        *_POSITION,
+        ("event_id", pa.string()),
+        *_OF_A_MESSAGE,
+        ("replayed", pa.bool_()),
+        ("score", pa.float64()),
+        ("labels", pa.map_(pa.string(), pa.float64())),
+        ("spans", pa.list_(_SPAN)),
+        ("model", pa.string()),
+        ("scored_at", _TIME),
+    ]
+)
+_LAST_MILLISECOND = 253_370_764_800_000  # in the year 9999, where Python's times end
+
+
+class Pseudonyms:
+    def __init__(self, key: str) -> None:
+        self._key = key.encode("utf-8", "surrogateescape")
+        self.of = lru_cache(100_000)(self._of)
+        self.fingerprint = hmac.digest(self._key, b"\xff", "sha256")[:4].hex()
+
+    def _of(self, person: str) -> str:
+        return hmac.digest(self._key, well_formed(person).encode(), "sha256")[:16].hex()
+
+
+def table_of(
+    schema: pa.Schema,
+    records: Sequence[KafkaRecord],
+    values: Sequence[dict[str, Any]],
+    pseudonyms: Pseudonyms,
+) -> pa.Table:
+    """Of records from one partition, and what each was read as."""
+    stamps = [min(max(record.timestamp()[1], 0), _LAST_MILLISECOND) for record in records]
+    position: dict[str, list[Any]] = {
+        PARTITION: [records[0].partition()] * len(records),
+        OFFSET: list(map(KafkaRecord.offset, records)),
+        PRODUCED_AT: stamps,
+    }
+    arrays = []
+    for name, kind in zip(schema.names, schema.types, strict=True):
+        column = position.get(name) or [value.get(name) for value in values]
+        arrays.append(_array(name, kind, column, pseudonyms))
+    return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def _array(name: str, kind: pa.DataType, column: list[Any], pseudonyms: Pseudonyms) -> pa.Array:
+    if kind == pa.bool_():
+        return pa.array([value is True for value in column], kind)
+    if name in _PEOPLE:
+        column = [
+            None if v is None else pseudonyms.of(as_string(v)[:LONGEST_FIELD]) for v in column
+        ]
+    elif name in _DESCRIBING:
+        column = [None if v is None else as_string(v)[:LONGEST_FIELD] for v in column]
+    elif name == "visibility":
+        column = [value or "public" for value in column]
+    elif kind == _TIME and name != PRODUCED_AT:
+        column = list(map(read_time, column))
+    try:
+        return pa.array(column, kind)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        return pa.array([_fitting(value, kind) for value in column], kind)
+
+
+def _fitting(value: Any, kind: pa.DataType) -> Any:
+    """An odd field is left out, and its record is not."""
+    value = well_formed(value) if type(value) is str else value
+    try:
+        pa.array([value], kind)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        return None
+    return value
+
+
+def messages_of(rows: pa.Table) -> Iterator[Message]:
+    """Those with a text, as the worker read them but for the pseudonyms."""
+    for row in rows.select([name for name, _ in _OF_A_MESSAGE]).to_pylist():
+        if row["text"] is not None:
+            yield row

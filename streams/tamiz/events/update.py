@@ -1,0 +1,27 @@
+"""The Update: what `offensive-content-updates` says of an edit or a deletion. It has no text."""
+
+from hashlib import blake2b
+from typing import Any
+
+from tamiz.events.message import Message, tidied
+from tamiz.tables.encoding import to_json
+
+Update = dict[str, Any]
+
+_SCHEMA = 1
+
+
+def update_of(message: Message, flagged: bool) -> Update:
+    tidy = tidied(message)
+    is_deletion = "text" not in tidy
+    # A connector reports one deletion twice, as an event and as a tombstone.
+    identity = tidy["id"], None if is_deletion else tidy["revision"]
+    update = {
+        "schema": _SCHEMA,
+        "event_id": blake2b(to_json(identity), digest_size=16).hexdigest(),
+        "id": tidy["id"],
+        "change": "deleted" if is_deletion else "edited",
+        "revision": tidy["revision"],
+    }
+    where = {name: tidy[name] for name in ("community", "chat") if name in tidy}
+    return update if is_deletion else update | where | {"flagged": flagged}
