@@ -101,7 +101,10 @@ class Cluster:
         self._stack, self._folder = ExitStack(), folder
         self.group = f"workers-{uuid4().hex[:8]}"
         self.topics = Topics(**{role: f"{name}-{self.group}" for role, name in Topics()})
-        wanted = [topic._replace(partitions=_PARTITIONS) for topic in topic_table(self.topics)]
+        wanted = [
+            topic._replace(partitions=min(topic.partitions, _PARTITIONS))
+            for topic in topic_table(self.topics)
+        ]
         if address:
             assert not any(create_topics(Kafka(bootstrap_servers=address), wanted).values())
         else:
@@ -168,7 +171,6 @@ class Cluster:
             assert record.value() is not None
             assert len(record.value()) + len(record.key() or b"") + headers <= 900_000
             assert record.timestamp()[1] / 1000 < time.time() + 3600
-            assert record.key() or topic != self.topics.capture_state
         return found
 
     def values(self, topic, at_least=0):

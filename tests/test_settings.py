@@ -57,7 +57,7 @@ def test_a_mistake_is_explained(text, message):
         load(text)
 
 
-@pytest.mark.parametrize("name", ["TAMIZ_FIELD__TEXT", "TAMIZ_FIELDS__TXT"])
+@pytest.mark.parametrize("name", ["TAMIZ_FIELD__TEXT", "TAMIZ_FIELDS__TXT", "TAMIZ_MONGO_URI"])
 def test_a_misspelt_variable_is_explained(monkeypatch, name):
     monkeypatch.setenv(name, "body")
     with pytest.raises(SettingsError, match="Did you mean"):

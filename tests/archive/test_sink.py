@@ -120,7 +120,16 @@ def test_a_file_that_is_gone_shows_as_missing_and_a_damaged_one_is_named(tmp_pat
         writer.assign()
 
 
-@pytest.mark.parametrize("url", ["s3://bucket/a", "webhdfs://127.0.0.1/a", "cached::file://a"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "s3://bucket/a",
+        "webhdfs://127.0.0.1/a",
+        "cached::file://a",
+        "namenode:8020/a",
+        "hdfs:/namenode/a",
+    ],
+)
 def test_a_store_that_cannot_publish_exclusively_is_refused(url):
     with pytest.raises(SettingsError, match="hdfs://"):
         open_folders(Archive(url=url))

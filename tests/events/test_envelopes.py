@@ -156,6 +156,8 @@ def test_a_document_out_of_its_envelope():
     bare = DOCUMENT | {"_id": HEX, "at": 1_798_882_200_000, "__deleted": False}
     assert read(bare) == MESSAGE | {"revision": 7}
     assert read(bare | {"edited_at": "2027-01-02T09:30:00Z"})["revision"] == REVISION - 3
+    assert read(bare, bare | {"likes": 1}) is NOT_AN_EDIT
+    assert read(bare, bare | {"body": "adeu"})["edited"]
     assert read({"_id": HEX, "likes": 1, "__op": "u"}) is NOT_AN_EDIT
     assert read({"__deleted": True}, key={"id": HEX}) == {"id": HEX, "deleted": True, "revision": 7}
 
@@ -167,6 +169,46 @@ def test_a_platforms_shape_is_not_taken_for_a_public_message_of_ours():
     assert read({"id": 1, "text": "a", "at": 5})["text"] == "a"
     fields = {"id": "id", "visibility": "visibility", "visibility_values": {"public": ["open"]}}
     assert read({"id": 1, "text": "a", "visibility": "open"}, fields=fields)["text"] == "a"
+
+
+@pytest.mark.parametrize("id_path", ["id", "_id"])
+def test_a_platform_may_keep_its_visibility_under_a_name_of_ours(id_path):
+    fields = {"id": id_path, "visibility": "chat.type"}
+    assert read({"id": 1, "text": "a", "chat": {"type": "direct"}}, fields=fields) is NOT_PUBLIC
+    assert read({"id": 1, "text": "a", "chat": "3B", "visibility": "public"}, fields=fields)["text"]
+
+
+def test_or_look_its_room_up_by_one():
+    rooms = {"room": {"collection": "rooms", "key": "chat"}}
+    fields = {"id": "id", "visibility": "room.type", "lookups": rooms}
+    assert isinstance(read({"id": 1, "text": "a", "chat": "unknown"}, fields=fields), Skip)
+
+
+def test_documents_that_share_a_key_are_not_edits_of_each_other():
+    fields, alike = {"id": "n", "all_public": True}, [{"n": n, "text": "a"} for n in (1, 2)]
+    assert read(*alike, fields=fields, key=b"room")["id"] == "2"
+
+
+@pytest.mark.parametrize(
+    "extra", [{"op": "send", "source": "web"}, {"operationType": "SEND"}, {"_id": 1}]
+)
+def test_an_extra_field_does_not_hide_a_message_of_ours(extra):
+    assert read({"id": 1, "text": "a", **extra}, fields={})["text"] == "a"
+
+
+def test_a_malformed_part_is_passed_over_or_refused():
+    odd = {"$binary": 5, "$type": "00"}
+    assert (
+        read({"id": 1, "text": "a", "sent_at": odd, "edited_at": odd, "chat": odd})["text"] == "a"
+    )
+    with pytest.raises(UnreadableError, match="malformed"):
+        read(connector("u", DOCUMENT, 1) | {"updateDescription": {"truncatedArrays": {"field": 1}}})
+
+
+def test_a_message_that_leaves_a_skip_rule_is_read(event):
+    fields = FIELDS | {"rules": [{"when": {"state": "draft"}, "skip": "draft"}]}
+    assert read(event("c", DOCUMENT | {"state": "draft"}), fields=fields) == "draft"
+    assert read(event("u", DOCUMENT, {"state": "sent"}), fields=fields)["text"] == "hola"
 
 
 NAMES = st.sampled_from(

@@ -33,6 +33,8 @@ def test_every_text_counts_and_of_other_fields_the_first():
     parts = {"parts": [{"caption": "a"}, {}, {"caption": 5}, {"caption": "b"}], "by": "", "user": 7}
     message = mapped(parts, text=["text", "parts[].caption"], author=["by", "user"])
     assert (message["text"], message["author"]) == ("hola\na\nb", 7)
+    blocks = {"blocks": [{"parts": [{"text": "a"}, {"text": ["b"]}]}]}
+    assert mapped(blocks, text="blocks.parts.text")["text"] == "a\nb"
 
 
 @pytest.mark.parametrize(

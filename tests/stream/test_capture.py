@@ -118,8 +118,18 @@ def test_post_images_recover_the_edit_of_an_old_message_that_is_gone(kafka, coll
     assert kafka.texts(at_least=2) == ["b", None]
 
 
-def test_an_odd_document_does_not_stop_the_rest(kafka, collection, capture):
-    capture(kafka)
+def test_an_edit_from_before_the_post_images_is_looked_up(kafka, collection, capture):
+    collection.insert_one({"_id": 1, "text": "a", "v": "public"})
+    stop(capture(kafka, FIELDS__VISIBILITY="v"))
+    collection.update_one({"_id": 1}, {"$set": {"text": "b"}})
+    images = {"enabled": True}
+    collection.database.command("collMod", collection.name, changeStreamPreAndPostImages=images)
+    capture(kafka, FIELDS__VISIBILITY="v")
+    assert kafka.texts(at_least=1) == ["b"]
+
+
+def test_an_odd_document_does_not_stop_the_rest(kafka, mongo_uri, collection, capture):
+    capture(kafka, MONGO__URI=f"{mongo_uri}&uuidRepresentation=standard", FIELDS__ALL_PUBLIC="true")
     collection.insert_many(
         [
             {"_id": "long", "text": "a" * 2_000_000},

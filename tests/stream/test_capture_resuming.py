@@ -10,6 +10,7 @@ from pymongo import MongoClient
 
 from harness import PRODUCE, ask, source_of, stop, until, wait_for_log
 from tamiz.connectors import mongo_source
+from tamiz.connectors.change_query import change_pipeline
 from tamiz.connectors.checkpoint import Checkpoint
 from tamiz.connectors.mongo import Database
 from tamiz.events.mapping import FieldMapping
@@ -67,6 +68,8 @@ def test_a_dropped_collection_stops_it_until_told_to_go_on(kafka, mongo_uri, col
     second = start(kafka, mongo_uri, collection)
     assert second.process.wait(60) == 1
     assert "--start-now" in second.log()
+    collection.database.create_collection(collection.name)
+    assert "is gone (drop)" in kafka.run("doctor", **source_of(mongo_uri, collection)).stdout
     capture(kafka, "--start-now")
     collection.insert_one({"text": "b"})
     assert kafka.texts(at_least=2) == ["a", "b"]
@@ -86,6 +89,17 @@ def test_an_unusable_checkpoint_is_never_skipped(kafka, mongo_uri, collection, f
     assert fault in service.log()
 
 
+def test_it_resumes_after_an_edit_that_a_new_mapping_passes_over(collection):
+    collection.insert_one({"_id": 1, "text": "a"})
+    with collection.watch() as stream:
+        collection.update_one({"_id": 1}, {"$set": {"text": "b"}})
+        token = next(stream)["_id"]
+    collection.insert_one({"body": "c"})
+    pipeline = change_pipeline(FieldMapping(Fields(text="body", all_public=True), Privacy()), token)
+    with collection.watch(pipeline, resume_after=token) as stream:
+        assert next(stream)["fullDocument"]["body"] == "c"
+
+
 def test_a_checkpoint_with_only_a_token_is_read():
     assert Checkpoint.load(b'{"format": 1, "token": {"_data": "82"}}') == (
         {"_data": "82"},
@@ -100,6 +114,8 @@ def test_a_second_capture_waits_its_turn(kafka, mongo_uri, collection, capture):
     wait_for_log(second, "Standing by")
     assert ask(second, "/healthz")[0] == 200
     assert ask(second, "/readyz") == (503, "another process has the turn\n")
+    refused = kafka.run("capture", "--start-now", **source_of(mongo_uri, collection))
+    assert (refused.returncode, "Another capture is reading" in refused.stderr) == (1, True)
     collection.insert_one({"text": "a"})
     kafka.texts(at_least=1)
     stop(first)

@@ -9,6 +9,7 @@ import pytest
 from confluent_kafka import KafkaError, TopicPartition
 
 from harness import HARMLESS, INSULT, insults, stop, until
+from hdfs import archived
 from tamiz.connectors import clients
 from tamiz.connectors.topic_range import Period, TopicReader, moment_at
 from tamiz.settings import Kafka
@@ -90,6 +91,14 @@ def test_the_archive_gives_the_same_without_kafka(kafka, past):
     )
     assert (kept["event_id"], kept["score"]) == (live["event_id"], live["score"])
     assert kept["author"] != live["author"]
+
+    replay(kafka, *past, "--from", "archive", "--publish")
+    kafka.start("archive", ARCHIVE__ROLL_SECONDS=0.1)
+    until(lambda: kafka.committed(kafka.topics.flags, "archive-") == 5)
+    assert set(archived("archive", kafka.topics.flags)["author"].to_pylist()) == {
+        None,
+        kept["author"],
+    }
 
 
 def test_it_says_what_part_has_expired(mock_kafka):

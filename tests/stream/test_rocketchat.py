@@ -130,3 +130,6 @@ def test_a_lookup_expires_within_a_minute(mongo_uri, messages, monkeypatch):
         assert look_up("room", "club")["t"] == "c"
         monkeypatch.setattr(lookups, "monotonic", lambda: now + 60)
         assert look_up("room", "club")["t"] == "p"
+        messages.database.rocketchat_room.update_one({"_id": "club"}, {"$set": {"t": "c"}})
+        monkeypatch.setattr(lookups, "monotonic", lambda: now + 61)
+        assert look_up("room", "club")["t"] == "c"

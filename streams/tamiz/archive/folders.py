@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
-from urllib.parse import urlsplit
 from uuid import uuid4
 
 import fsspec
@@ -25,6 +24,7 @@ _QUICK_TO_GIVE_UP = {
     "dfs.client.failover.max.attempts": "4",
     "dfs.client.failover.sleep.max.millis": "500",
 }
+_SCHEME = re.compile(r"([^/:]{2,}):")
 _HADOOP_FRAMES = re.compile(r"(\\n|\n).*", re.DOTALL)
 
 
@@ -135,12 +135,13 @@ def _sync(path: Path) -> None:
 
 def open_folders(settings: Archive) -> Folders:
     url = settings.url or DEFAULT_URL
+    # «namenode:8020/tamiz» is a mistake, and no folder. A scheme of one letter is a drive.
+    found = _SCHEME.match(url)
+    scheme = found[1] if found else "file"
     try:
-        if (
-            scheme := urlsplit(url).scheme if "://" in url else "file"
-        ) == "file" and "::" not in url:
+        if scheme == "file" and "::" not in url:
             return _Local(url, {})
-        if scheme in ("hdfs", "viewfs"):
+        if url.startswith(("hdfs://", "viewfs://")):
             from hdfs_native.fsspec import HdfsFileSystem
 
             fsspec.register_implementation("hdfs", HdfsFileSystem, clobber=True)  # over pyarrow's

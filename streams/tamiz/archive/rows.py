@@ -13,6 +13,7 @@ from tamiz.events.values import LONGEST_FIELD, as_string, read_time
 from tamiz.tables.encoding import well_formed
 
 PARTITION, OFFSET, PRODUCED_AT = "kafka_partition", "kafka_offset", "produced_at"
+PSEUDONYMISED = "pseudonymised"  # marks a flag that was replayed from the archive
 
 _TIME = pa.timestamp("ms", "UTC")
 _PEOPLE = ("author", "edited_by")  # `author_name` is left out
@@ -66,21 +67,23 @@ def table_of(
         OFFSET: list(map(KafkaRecord.offset, records)),
         PRODUCED_AT: stamps,
     }
+    pseudonymised = [schema is FLAGS and value.get(PSEUDONYMISED) is True for value in values]
     arrays = []
     for name, kind in zip(schema.names, schema.types, strict=True):
         column = position.get(name) or [value.get(name) for value in values]
-        arrays.append(_array(name, kind, column, pseudonyms))
+        if name in _PEOPLE:
+            column = [
+                who if who is None or ready else pseudonyms.of(as_string(who)[:LONGEST_FIELD])
+                for who, ready in zip(column, pseudonymised, strict=True)
+            ]
+        arrays.append(_array(name, kind, column))
     return pa.Table.from_arrays(arrays, schema=schema)
 
 
-def _array(name: str, kind: pa.DataType, column: list[Any], pseudonyms: Pseudonyms) -> pa.Array:
+def _array(name: str, kind: pa.DataType, column: list[Any]) -> pa.Array:
     if kind == pa.bool_():
         return pa.array([value is True for value in column], kind)
-    if name in _PEOPLE:
-        column = [
-            None if v is None else pseudonyms.of(as_string(v)[:LONGEST_FIELD]) for v in column
-        ]
-    elif name in _DESCRIBING:
+    if name in _DESCRIBING:
         column = [None if v is None else as_string(v)[:LONGEST_FIELD] for v in column]
     elif name == "visibility":
         column = [value or "public" for value in column]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tamiz.connectors.mongo import Database
 from tamiz.events.changes import UNTOLD, Change, Kind
 from tamiz.events.envelopes import OPERATIONS
 from tamiz.events.mapping import FieldMapping
@@ -15,7 +16,7 @@ ENDINGS = ("drop", "rename", "dropDatabase", "invalidate")
 _LARGEST_EVENT = 15_000_000  # One of over 16 MB would close the stream, each time that it is read.
 
 
-def change_pipeline(mapping: FieldMapping) -> Pipeline:
+def change_pipeline(mapping: FieldMapping, token: Any = None) -> Pipeline:
     """What a document itself shows to be private stays in the database."""
     sizes = (
         {"$ifNull": [{"$bsonSize": part}, 0]}
@@ -33,7 +34,9 @@ def change_pipeline(mapping: FieldMapping) -> Pipeline:
     return [
         # Only on what an event never changes: a match on the document can spoil a resume token.
         {"$match": {"operationType": {"$in": [*OPERATIONS, *ENDINGS]}}},
-        {"$match": {"$expr": {"$or": [{"$not": [is_update]}, _touches(mapping.paths.watched)]}}},
+        resumable(
+            {"$expr": {"$or": [{"$not": [is_update]}, _touches(mapping.paths.watched)]}}, token
+        ),
         {
             "$project": {
                 **dict.fromkeys(["operationType", "clusterTime", "wallTime", "documentKey._id"], 1),
@@ -45,10 +48,21 @@ def change_pipeline(mapping: FieldMapping) -> Pipeline:
     ]
 
 
+def resumable(match: Document, token: Any) -> Document:
+    """A stream cannot resume after an event that it drops, as it may once a mapping has changed."""
+    return {"$match": {"$or": [match, {"_id": {"$eq": token}}]} if token else match}
+
+
 def document_pipeline(mapping: FieldMapping) -> Pipeline:
     """The same for stored documents. Each gives its `_id`, and a `fullDocument`."""
     wrapped = {"$replaceWith": {"_id": "$_id", "fullDocument": "$$ROOT"}}
     return [wrapped, {"$project": _mapped(mapping)}, *_blanked(mapping)]
+
+
+def stored_now(database: Database, mapping: FieldMapping, key: Any) -> Document | None:
+    pipeline = [{"$match": {"_id": {"$eq": key}}}, *document_pipeline(mapping)]
+    found = database.on_primary(database.messages.name).aggregate(pipeline)
+    return next((row["fullDocument"] for row in found), None)
 
 
 def changing(paths: list[str]) -> Document:

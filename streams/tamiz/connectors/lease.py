@@ -25,13 +25,17 @@ class Lease:
         self._consumer = clients.consumer(kafka, group, sticky=True)
         self._consumer.subscribe([topic], on_assign=self._assigned, on_revoke=self._revoked)
 
-    def acquire(self, stop: Event) -> None:
+    def acquire(self, stop: Event, *, patient: bool = True) -> bool:
+        """Unless `patient`, False as soon as another process is seen to have the turn."""
         while not self._is_held:
+            if self._is_waiting and not patient:
+                return False
             if stop.is_set():
                 raise StoppedError
             health.beat()
             self._poll(_POLL_S)
         self._was_lost = self._is_waiting = False
+        return True
 
     def renew(self) -> None:
         self._poll(0)

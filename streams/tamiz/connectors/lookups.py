@@ -10,12 +10,12 @@ from bson import ObjectId
 
 from tamiz.connectors.mongo import Database
 from tamiz.events.mapping import LookUp, MappedPaths
-from tamiz.events.paths import Document, outermost
+from tamiz.events.paths import Document, outermost, value_at
 from tamiz.events.values import from_extended
 from tamiz.settings import Fields, Settings
 
 _FRESH_S = 30  # so long may a room that was made private still pass for public
-_MISSING_S = 0.5  # A room is written before its first message, but a mistake must not linger.
+_SHUT_S = 0.5  # for one that is missing or not public, as its messages are skipped for good
 _MOST_KEPT = 50_000
 
 
@@ -26,6 +26,8 @@ class Lookups:
             name: dict.fromkeys(outermost(["_id", *paths.of_lookup(name)]), 1)
             for name in fields.lookups
         }
+        self._room, _, path = (fields.visibility or "").partition(".")
+        self._visibility, self._public = path.split("."), fields.visibility_values.public
         self._found: dict[tuple[str, str], tuple[Document | None, float]] = {}
 
     def __call__(self, name: str, key: Any) -> Document | None:
@@ -36,7 +38,10 @@ class Lookups:
             document = self._database.retrying(lambda: self._find(name, from_extended(key)))
             if len(self._found) >= _MOST_KEPT:
                 self._found.clear()
-            self._found[place] = document, now + (_FRESH_S if document else _MISSING_S)
+            is_shut = (
+                name == self._room and value_at(document, self._visibility) not in self._public
+            )
+            self._found[place] = document, now + (_SHUT_S if is_shut or not document else _FRESH_S)
         return document
 
     def _find(self, name: str, key: Any) -> Document | None:

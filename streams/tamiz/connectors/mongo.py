@@ -39,6 +39,7 @@ class Database:
                 mongo.uri,
                 appname="tamiz",
                 serverSelectionTimeoutMS=5_000,
+                uuidRepresentation="unspecified",  # whatever the chat's own URI asks for
                 # One odd document must not stop the stream.
                 unicode_decode_error_handler="replace",
                 datetime_conversion="DATETIME_AUTO",

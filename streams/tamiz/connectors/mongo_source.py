@@ -8,12 +8,12 @@ from threading import Event
 from pymongo.change_stream import CollectionChangeStream
 
 from tamiz.connectors.backfill import Backfill, begun
-from tamiz.connectors.change_query import ENDINGS, change_of, change_pipeline
+from tamiz.connectors.change_query import ENDINGS, change_of, change_pipeline, stored_now
 from tamiz.connectors.checkpoint import Checkpoint, Progress
 from tamiz.connectors.mongo import Database, HistoryLostError
 from tamiz.connectors.pump import Durable
 from tamiz.errors import ServiceError
-from tamiz.events.changes import Change
+from tamiz.events.changes import Change, Kind
 from tamiz.events.mapping import FieldMapping
 from tamiz.events.paths import Document
 from tamiz.events.values import cluster_time_of, iso_time, read_time
@@ -25,6 +25,10 @@ _SAVE_BUSY_S = 1  # so much is read again after a crash
 _MOST_EVENTS = 2_000
 _AWAIT_MS, _BATCH_S = 10, 0.01
 _CLOCKS_DIFFER_BY = timedelta(minutes=5)
+
+
+def gone(database: Database, how: str, checkpoint: Checkpoint) -> ServiceError:
+    return ServiceError(f"The collection {database.name} is gone ({how}). {recovery(checkpoint)}")
 
 
 def recovery(checkpoint: Checkpoint) -> str:
@@ -47,11 +51,12 @@ class MongoSource:
         stop: Event,
     ) -> None:
         self._database, self._save, self._stop, self.hold = database, save, stop, keep_turn
-        self._pipeline, self._backfill = change_pipeline(mapping), Backfill(database, mapping)
+        self._backfill = Backfill(database, mapping)
         self._stream: CollectionChangeStream[Document] | None = None
         self._read_to = self._saved = Checkpoint()
         self._save_by = self._written_at = 0.0
         self._ending: str | None = None
+        self._mapping, self._has_images = mapping, False
 
     def start(self, checkpoint: Checkpoint, backfill: Progress | None) -> None:
         """Go on from the checkpoint or, with no token, from now. It is saved before any reading."""
@@ -66,10 +71,7 @@ class MongoSource:
 
     def read(self) -> Sequence[Change]:
         if self._ending:
-            raise ServiceError(
-                f"The collection {self._database.name} is gone ({self._ending}). "
-                + recovery(self._read_to)
-            )
+            raise gone(self._database, self._ending, self._read_to)
         self.hold()
         changes: list[Change] = []
         self._surviving(lambda: self._read_into(changes))
@@ -117,10 +119,11 @@ class MongoSource:
             log.warning(
                 "%s does not exist yet. Check the names under [mongo].", self._database.name
             )
-        has_images = (options or {}).get("changeStreamPreAndPostImages", {}).get("enabled")
+        images = (options or {}).get("changeStreamPreAndPostImages", {})
+        self._has_images = bool(images.get("enabled"))
         stream = collection.watch(
-            self._pipeline,
-            full_document="whenAvailable" if has_images else "updateLookup",
+            change_pipeline(self._mapping, token),
+            full_document="whenAvailable" if self._has_images else "updateLookup",
             resume_after=token,
             max_await_time_ms=_AWAIT_MS,
             batch_size=_MOST_EVENTS,
@@ -144,7 +147,7 @@ class MongoSource:
                     return None
                 if not changes:
                     self._written_at = _written_at(event)
-                changes.append(change_of(event))
+                changes.append(self._change_of(event))
                 token = event["_id"]
                 if time.monotonic() > deadline:
                     break
@@ -157,6 +160,13 @@ class MongoSource:
                 self._read_to = self._read_to._replace(token=token, at=at)
             metrics.behind.set(max((now - at).total_seconds() - 1, 0))
         return None
+
+    def _change_of(self, event: Document) -> Change:
+        change = change_of(event)
+        if self._has_images and change.kind is Kind.UPDATE and change.document is None:
+            # Its image has expired, or is from before they were kept.
+            return change._replace(document=stored_now(self._database, self._mapping, change.key))
+        return change
 
 
 def _written_at(event: Document) -> float:

@@ -23,6 +23,7 @@ class Kind(Enum):
     REPLACE = auto()
     UPDATE = auto()
     DELETE = auto()
+    WRITE = auto()  # an insert or a replacement; the producer does not say
     EXISTING = auto()  # read by a backfill or a snapshot
 
 
@@ -65,6 +66,9 @@ class ChangeReader:
         """Raises UnreadableError."""
         kind, key, document, revision, _ = change
         name, mapping = as_string(key), self._mapping
+        if kind is Kind.WRITE:
+            is_known = key is not None and (name in self._recent or name in self._older)
+            kind = Kind.REPLACE if is_known else Kind.INSERT
         if kind is Kind.UPDATE:
             message = self._updated(change, name)
         elif kind is Kind.DELETE:

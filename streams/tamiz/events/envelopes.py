@@ -74,11 +74,16 @@ def _debezium_id(value: Any) -> Any:
     return value
 
 
-def is_debezium(value: Document) -> bool:
-    return type(value.get("op")) is str and ("source" in value or "after" in value)
+def change_in(value: Document, key: bytes | None, collection: str | None) -> Change | Skip | None:
+    """None if it is no envelope."""
+    if type(value.get("op")) is str and (type(value.get("source")) is dict or "after" in value):
+        return _from_debezium(value, key, collection)
+    if type(value.get("operationType")) is str and ("documentKey" in value or "_id" in value):
+        return _from_change_event(value, key, collection)
+    return None
 
 
-def from_debezium(envelope: Document, key: bytes | None, collection: str | None) -> Change | Skip:
+def _from_debezium(envelope: Document, key: bytes | None, collection: str | None) -> Change | Skip:
     if (kind := _DEBEZIUM.get(envelope["op"])) is None:
         return NOT_A_WRITE
     if _is_other(value_at(envelope, ["source", "collection"]), collection):
@@ -96,11 +101,7 @@ def from_debezium(envelope: Document, key: bytes | None, collection: str | None)
     return Change(kind, identifier, document, revision, _updated(description))
 
 
-def is_change_event(value: Document) -> bool:
-    return type(value.get("operationType")) is str
-
-
-def from_change_event(event: Document, key: bytes | None, collection: str | None) -> Change | Skip:
+def _from_change_event(event: Document, key: bytes | None, collection: str | None) -> Change | Skip:
     if (kind := OPERATIONS.get(event["operationType"])) is None:
         return NOT_A_WRITE
     if _is_other(value_at(event, ["ns", "coll"]), collection):
@@ -119,12 +120,15 @@ def from_change_event(event: Document, key: bytes | None, collection: str | None
     return Change(kind, identifier, document, revision, _updated(description))
 
 
-def from_bare_document(document: Document, key: bytes | None) -> Change:
+def from_bare(document: Document, key: bytes | None, id_path: str) -> Change:
     """A transform may have left marks of the operation among its fields."""
-    kind = _DEBEZIUM.get(str(document.get("__op")), Kind.INSERT)
-    identifier = document["_id"] if "_id" in document else key_of(key)
+    kind = _DEBEZIUM.get(str(document.get("__op")), Kind.WRITE)
     if document.get("__deleted") in (True, "true"):
         kind = Kind.DELETE
+    ids = (value_at(document, path.split(".")) for path in ("_id", id_path, "id"))
+    identifier = next((found for found in ids if found is not None), None)
+    if identifier is None and kind is Kind.DELETE:
+        identifier = key_of(key)
     updated = document if kind is Kind.UPDATE else {}  # It may have only the changed fields.
     return Change(kind, identifier, {"_id": identifier} | document, None, updated)
 

@@ -61,7 +61,7 @@ class MappedPaths:
         self.deleting = self._own(
             path for rule in fields.rules if rule.deleted for path in (*rule.when, *rule.has)
         )
-        self.watched = [*self.text, *self.privacy, *self.deleting]
+        self.watched = [*self.text, *self.privacy, *self.ruled]
 
     def of_lookup(self, name: str) -> list[str]:
         return [path.partition(".")[2] for path in self._all if path.startswith(name + ".")]

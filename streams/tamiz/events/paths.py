@@ -10,11 +10,12 @@ _MOST_POSITIONS = 10_000
 
 
 def value_at(value: Any, parts: Sequence[str]) -> Any:
-    """None if there is none. Past an array, a list of what its documents have."""
+    """None if there is none. Past an array, one list of what its documents have."""
     for depth, part in enumerate(parts):
         if type(value) is list:
             found = (value_at(item, parts[depth:]) for item in value if type(item) is dict)
-            return [item for item in found if item is not None] or None
+            flat = (inner for item in found for inner in (item if type(item) is list else [item]))
+            return [item for item in flat if item is not None] or None
         if type(value) is not dict:
             return None
         value = value.get(part)

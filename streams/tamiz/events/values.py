@@ -15,13 +15,23 @@ _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=
 _NEXT_UNIT_FROM = 1e11  # as seconds this is the year 5138; as milliseconds, 1973
 _EXACT_FLOATS = 2**53
 _STEPS_A_SECOND = 1_000_000
-_MALFORMED = (ArithmeticError, AssertionError, BSONError, LookupError, TypeError, ValueError)
+# What libraries raise on a value of a shape that they do not expect.
+MALFORMED = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    BSONError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 
 def from_extended(value: Any) -> Any:
     """What a wrapper such as {"$oid": …} stands for. Any other value stays as it is."""
     if type(value) is dict and value and next(iter(value)).startswith("$"):
-        with suppress(RecursionError, *_MALFORMED):
+        with suppress(*MALFORMED):
             return json_util.loads(to_json(value))
     return value
 
@@ -46,7 +56,7 @@ def as_string(value: Any) -> str:
         return value
     try:
         return read_id(value) or json_util.dumps(value, ensure_ascii=False)
-    except (RecursionError, *_MALFORMED):
+    except MALFORMED:
         return ""
 
 

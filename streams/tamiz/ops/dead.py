@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bson import json_util
 from confluent_kafka import Message as KafkaRecord
 
-from tamiz.connectors.change_query import document_pipeline
+from tamiz.connectors.change_query import stored_now
 from tamiz.connectors.kafka_sink import KafkaSink
 from tamiz.connectors.lookups import lookups_on_demand
 from tamiz.connectors.mongo import Database
@@ -158,7 +158,6 @@ class _Originals:
         database, mapping = self._mongo
         if headers.get(COLLECTION) != database.name:
             return Skip("it is from another collection than [mongo] names")
-        pipeline = [{"$match": {"_id": {"$eq": key}}}, *document_pipeline(mapping)]
-        found = database.retrying(lambda: database.messages.aggregate(pipeline).to_list())
-        message = mapping.to_message(found[0]["fullDocument"]) if found else _GONE
+        document = database.retrying(lambda: stored_now(database, mapping, key))
+        message = mapping.to_message(document) if document else _GONE
         return message if isinstance(message, Skip) else message | {"revision": revision}

@@ -7,11 +7,12 @@ from functools import partial
 
 from tamiz.archive.folders import open_folders, trouble
 from tamiz.connectors import clients
+from tamiz.connectors.change_query import ENDINGS, resumable
 from tamiz.connectors.checkpoint import Checkpoint
 from tamiz.connectors.compacted import saved_rows
 from tamiz.connectors.lookups import lookups_on_demand
 from tamiz.connectors.mongo import Database, HistoryLostError
-from tamiz.connectors.mongo_source import recovery
+from tamiz.connectors.mongo_source import gone, recovery
 from tamiz.connectors.topic_range import TopicReader
 from tamiz.connectors.topics import (
     NO_BROKER,
@@ -149,10 +150,12 @@ def _checkpoint(settings: Settings) -> Iterator[Finding]:
         raise ServiceError(f"It is damaged. {recovery(Checkpoint())}")
 
     def resume(database: Database) -> None:
+        endings = [resumable({"operationType": {"$in": ENDINGS}}, checkpoint.token)]
         with database.messages.watch(
-            resume_after=checkpoint.token, batch_size=1, max_await_time_ms=10
+            endings, resume_after=checkpoint.token, max_await_time_ms=10
         ) as stream:
-            stream.try_next()
+            if event := stream.try_next():
+                raise gone(database, event["operationType"], checkpoint)
 
     with closing(Database(settings.mongo)) as database:
         try:

@@ -60,7 +60,12 @@ def run_capture(
             checkpoints = CompactedTable(kafka, topics.capture_state, sink)
             save = partial(checkpoints.put, key.encode())
             while not stop.is_set():
-                lease.acquire(stop)
+                # At some later takeover, these options would come as a surprise.
+                if not lease.acquire(stop, patient=not (start_now or backfill)):
+                    raise ServiceError(
+                        f"Another capture is reading {key}. Stop it, or `tamiz run`, before you "
+                        "use --backfill or --start-now."
+                    )
                 checkpoint = _checkpoint(checkpoints.read().get(key.encode()), start_now)
                 with closing(MongoSource(database, mapping, save, lease.renew, stop)) as source:
                     source.start(checkpoint, _still_wanted(backfill, checkpoint, start_now))
@@ -90,7 +95,8 @@ def _still_wanted(
     """A supervisor repeats the same command line, which must not start it over."""
     earlier = checkpoint.backfill
     if wanted and earlier and earlier.asked == wanted.asked and not start_now:
-        log.info("This backfill %s.", "was done before" if earlier.is_done else "goes on")
+        again = "was done before. To repeat it, give another --since, such as 1970-01-01"
+        log.info("This backfill %s.", again if earlier.is_done else "goes on")
         return None
     if wanted and earlier and not earlier.is_done and wanted.since:
         # It takes the place of one that is unfinished, so it must cover that one too.

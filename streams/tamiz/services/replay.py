@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from tamiz.archive.folders import open_folders
 from tamiz.archive.reader import ArchiveReader
-from tamiz.archive.rows import messages_of
+from tamiz.archive.rows import PSEUDONYMISED, messages_of
 from tamiz.connectors.lookups import lookups_on_demand
 from tamiz.connectors.topic_range import Missing, Period, TopicReader
 from tamiz.detect.detector import Detector
@@ -32,6 +32,8 @@ _CLOCKS_DIFFER_BY = timedelta(hours=1)
 class Past(Protocol):
     """Where the messages, and the flags that they got, are read from."""
 
+    marks: dict[str, bool]  # that its flags get
+
     def messages(self, period: Period, tally: Tally) -> Iterator[tuple[list[Message], float]]:
         """In batches, each with the share that is read by then."""
 
@@ -43,6 +45,7 @@ class Past(Protocol):
 class OnTopics:
     def __init__(self, settings: Settings) -> None:
         settings.require("kafka.bootstrap_servers")
+        self.marks = {"replayed": True}
         self._settings = settings
         self._messages = TopicReader(settings.kafka, settings.topics.messages)
         self._flags = TopicReader(settings.kafka, settings.topics.flags)
@@ -66,6 +69,7 @@ class OnTopics:
 class InArchive:
     def __init__(self, settings: Settings) -> None:
         folders, self._readable = open_folders(settings.archive), settings.privacy.readable
+        self.marks = {"replayed": True, PSEUDONYMISED: True}
         self._messages = ArchiveReader(folders, settings.topics.messages)
         self._flags = ArchiveReader(folders, settings.topics.flags)
 
@@ -127,7 +131,7 @@ class Replay:
             for flag in flags:
                 if (version := (flag["id"], flag["revision"])) not in counted:
                     counted.add(version)
-                    fresh.append(flag | {"replayed": True})
+                    fresh.append(flag | self._past.marks)
                     if earlier.pop(version, None) is None:
                         self._newly.add(flag, flag["score"])
             for message in messages if earlier else ():

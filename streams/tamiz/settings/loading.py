@@ -46,7 +46,13 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
 def _refuse_misspelt_sections() -> None:
     """pydantic-settings passes over a variable whose section it does not know."""
     for name in os.environ:
-        if found := re.match(r"TAMIZ_(\w+?)__", name):
+        found = re.fullmatch(r"TAMIZ_([A-Z]+)_([A-Z]\w*)", name)
+        if found and (field := Settings.model_fields.get(found[1].lower())):
+            # Kubernetes makes such as TAMIZ_WORKER_PORT, which name no setting.
+            if found[2].lower() in dict(field.default):
+                meant = f"TAMIZ_{found[1]}__{found[2]}"
+                raise SettingsError(f"Unknown variable {name}. Did you mean {meant}?")
+        elif found := re.match(r"TAMIZ_(\w+?)__", name):
             for near in get_close_matches(found[1].lower(), Settings.model_fields, 1, cutoff=0.8):
                 if near != found[1].lower():
                     raise SettingsError(f"Unknown variable {name}. Did you mean {near.upper()}?")
