@@ -23,8 +23,8 @@ from tamiz.lab.calibration import best_threshold
 from tamiz.lab.corpora import read_corpus
 from tamiz.lab.examples import Example
 from tamiz.lab.scorecard.public import macro_f1, tweeteval_rows
+from tamiz.lab.teacher.english import Classifier
 from tamiz.tables.writing import is_flat, packed, write_file
-from toxic_bert import ToxicBert
 
 _BACKLOG_COPIES, _FAUST_COPIES = 30, 4
 _FILE_COPIES = 10
@@ -83,11 +83,15 @@ def library(detector: Detector, corpora: Path) -> None:
 
 
 def second_opinion(_: Detector, corpora: Path) -> None:
-    detector, peer, texts = Detector.load(threads=1), ToxicBert(), chat(corpora)
+    detector, peer, texts = (
+        Detector.load(threads=1),
+        Classifier("unitary/toxic-bert"),
+        chat(corpora),
+    )
     (known_texts, known), (tweets, truth) = (
         tweeteval_rows(corpora, split) for split in ("validation", "test")
     )
-    f1 = macro_f1(known, peer(known_texts), truth, peer(tweets))
+    f1 = macro_f1(known, peer(known_texts)[:, 0], truth, peer(tweets)[:, 0])
     print(f"toxic-bert on TweetEval: macro-F1 {f1:.3f}")
     few = texts[:64]
     torch.set_num_threads(1)

@@ -14,8 +14,10 @@ from tempfile import gettempdir
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import config, njit
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba import config, njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int32]
@@ -59,3 +61,21 @@ def helper(function: Function) -> Function:
     Without numba's runtime, passing an array costs no atomic reference count.
     """
     return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+def _prefetch(_: Any, array: Any, row: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        view, number = context.make_array(array)(context, builder, arguments[0]), ir.IntType(32)
+        start = builder.bitcast(view.data, cgutils.voidptr_t)
+        offset = builder.mul(arguments[1], builder.extract_value(view.strides, 0))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, to_keep, of_data = number(0), number(3), number(1)
+        builder.call(function, [builder.gep(start, [offset]), for_reading, to_keep, of_data])
+
+    return types.void(array, types.intp), emit
+
+
+# In a kernel, starts to fetch an array's row into the cache. The row need not exist.
+prefetch: Callable[[NDArray[Any], int], None] = intrinsic(_prefetch)
+AHEAD = 12  # turns of a loop, which take about as long as a read from memory

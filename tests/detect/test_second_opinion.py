@@ -77,3 +77,9 @@ def test_onnx_runtime_is_told_to_report_nothing_before_it_is_imported():
     bare = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
     command = [sys.executable, "-c", check, "ORT_DISABLE_TELEMETRY"]
     assert subprocess.check_output(command, env=bare).split() == [b"1", b"False"]
+
+
+def test_abuse_with_no_rude_word_is_found_among_other_sentences(detector):
+    veiled = "Nadie te quiere en esta clase, no vuelvas."
+    around = "Mañana hay examen de mates. El autobús sale a las ocho. Trae la calculadora."
+    assert detector.score_many([veiled, f"{around} {veiled} {around}"]).flagged.all()

@@ -1,6 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tamiz.text.repeats import unrepeated
 from tamiz.text.windows import WindowCutter
 
 
@@ -45,3 +46,23 @@ def test_every_token_is_in_a_window_of_bounded_size(normaliser, parts, size):
         *range(len(tokens.table))
     }
     assert all(past - first <= size for first, past in ranges)
+
+
+@given(
+    st.sampled_from(["bla ", "Hace sol. ", "hoy toca mates y luego patio "]),
+    st.sampled_from([0, 3, 30]),
+)
+def test_what_stands_between_repeated_filler_is_cut_as_if_alone(normaliser, filler, before):
+    said = "nadie quiere sentarse contigo"
+    assert (said, 1) in cut(normaliser, f"{filler * before}{said} {filler * 60}", 32)
+
+
+def test_ordinary_prose_that_repeats_a_phrase_has_no_filler(normaliser):
+    tokens = normaliser(
+        [
+            " ".join(
+                f"de vez en cuando {word} x{word} y{word} z{word} v{word}" for word in "bcdfghjk"
+            )
+        ]
+    )
+    assert not len(unrepeated(tokens.table, tokens.bounds)[0])

@@ -63,10 +63,9 @@ class Detector:
 
     def score(self, text: str) -> Verdict:
         """Raises TextTooLongError for a text of over 50,000 characters."""
-        texts = [text]
         if self.has_second_opinion:
-            return self.score_many(texts)[0]
-        _check(texts)
+            return self.score_many([text])[0]
+        _check(texts := [text])
         scores = self._scores(texts)
         return Verdict(Verdicts(self._source, texts, scores), 0, scores.item(0))
 

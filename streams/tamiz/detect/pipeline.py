@@ -46,7 +46,8 @@ class Pipeline:
         self.manifest = manifest = bundle.manifest
         self.normaliser = Normaliser.from_arrays(bundle.lexicon, manifest.classes)
         self._calibration: Doubles = bundle.weights["calibration"]
-        self._cut = WindowCutter(manifest.window, manifest.classes)
+        self.has_second_opinion = any(step.kind == ONNX for step in manifest.steps)
+        self._cut = WindowCutter(manifest.window, manifest.classes, self.has_second_opinion)
         self._widths: dict[str, int] = {}
         self._steps = [(step, self._build(step, bundle, threads)) for step in manifest.steps]
         self._evidence: dict[int, dict[str, Floats]] = {}
@@ -59,7 +60,6 @@ class Pipeline:
         for step in reversed(manifest.steps):
             needed.update(step.reads if step.name in needed else ())
         self._score_steps = [(step, run) for step, run in self._steps if step.name in needed]
-        self.has_second_opinion = any(step.kind == ONNX for step in manifest.steps)
 
     def _build(self, step: Step, bundle: Bundle, threads: int | None) -> Any:
         if step.kind in KINDS:

@@ -16,6 +16,9 @@ from tamiz.text.windows import Windows
 
 GRAPH_FILE, VOCABULARY_FILE = "graph.onnx", "vocabulary.json"
 
+# Off the logit of a part of a short message, as the rest may be what makes it harmless.
+_PART_READ, _PART_UNREAD = 1.5, 4.0
+
 
 class Opinions(NamedTuple):
     logits: Doubles  # a row a window
@@ -87,13 +90,17 @@ class SecondOpinion:
         asked = np.flatnonzero(
             (gates > 0).any(axis=1) & (windows.ranges[:, 1] > windows.ranges[:, 0])
         )
+        logits[windows.is_part, 0] -= _PART_UNREAD
+        if not len(asked):
+            return Opinions(logits, np.full(len(tokens.table), np.nan))
         if len(asked) > self._most:
             messages = np.searchsorted(windows.bounds, asked, side="right")
             asked = asked[np.lexsort((-gates[asked, 0], messages))]
             rank = np.cumsum(np.diff(gates[asked, 0], prepend=0) != 0)
             asked = asked[rank - rank[np.searchsorted(messages, messages)] < self._most]
         logits[asked], marks = self.transformer(tokens, windows.ranges[asked].astype(np.int64))
-        logits[asked, 0] = np.maximum(logits[asked, 0], self._floor)
+        doubt = _PART_READ * windows.is_part[asked]
+        logits[asked, 0] = np.maximum(logits[asked, 0] - doubt, self._floor)
         return Opinions(logits, marks)
 
 

@@ -22,7 +22,7 @@ _FAILURES = """\
 - Sarcasm and veiled abuse with no rude word are missed most. Counter-speech and reports that repeat
   the abuse are the likeliest false flags.
 - In a long text, one mild or veiled sentence counts for less, so that length alone raises no flag.
-  Abuse with no word from the lexicons can be hidden that way, or in text that runs on unpunctuated.
+  Abuse with no word from the lexicons can be hidden that way, unless the padding repeats itself.
 - No Catalan abuse labelled by people exists to train or test on, and no native speaker has reviewed
   the lexicons or the model-labelled rows. Other languages are not judged.
 - Davidson's corpus, if used above, is known to over-flag African American English.

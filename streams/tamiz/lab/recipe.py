@@ -62,6 +62,7 @@ class Teacher(_Strict):
     pieces: int = Field(ge=1)  # kept in the vocabulary
     longest: int = Field(ge=1)  # tokens in a row that it learns from
     swearing: float = Field(ge=0, le=1)  # the score taught for swearing at nobody
+    kept: float = Field(1, gt=0, le=1)  # of how far fine-tuning moved the base model's weights
     trust: float = Field(ge=0, le=1)  # its share, beside a row's own label, of what is distilled
     say: float = Field(0.4, ge=0, le=1)  # its share of the score, as the second opinion
     recall_weight: float = Field(2, gt=0)  # of the model that has the second opinion

@@ -91,7 +91,8 @@ def _labels(
 
 def _claim(work: Path, pool: Pool, settings: Teacher) -> None:
     """A teacher for other classes or outputs would load, and give nonsense."""
-    how = settings.model_dump(exclude={"credit", "trust", "say", "recall_weight", "gate_keeps"})
+    afterwards = dict.fromkeys(["credit", "trust", "say", "recall_weight", "gate_keeps"], True)
+    how = settings.model_dump(exclude=afterwards | {"grader": {"credit"}})
     plan, path = json.dumps([how, list(pool.normaliser.classes), pool.outputs]), work / "plan.json"
     if path.exists() and path.read_text("utf-8") != plan:
         raise TrainingError(

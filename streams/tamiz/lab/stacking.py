@@ -1,6 +1,7 @@
 """Adding the second opinion to an ensemble: a gate, the transformer, and a blend of both opinions.
 
-All are fitted on the validation rows, which neither the ensemble nor the transformer has seen.
+The gate and the labels' blend are fitted on the validation rows, which neither the ensemble nor the
+transformer has seen. The score's blend is the recipe's.
 """
 
 from dataclasses import replace
@@ -25,7 +26,7 @@ from tamiz.lab.training import LABEL_STEP
 GATE, SECOND = "gate", "second_opinion"
 _FIRST = [SCORE, LABEL_STEP]
 _MOST_WINDOWS = 24  # of one message, that the transformer reads
-_FLOOR = -3.0
+_FLOOR = -5.0
 _TOPICS_KEPT = 0.8  # of the rows that have a topic; the ensemble alone judges the rest
 
 
@@ -37,9 +38,8 @@ class Teaching(NamedTuple):
 
 
 class _Rows(NamedTuple):
-    first: Doubles  # the ensemble's logits
+    clues: Doubles  # what the gate reads, which starts with the ensemble's logits
     second: Doubles  # the transformer's
-    clues: Doubles  # what the gate reads
     truth: Doubles
     weights: Doubles
 
@@ -90,9 +90,7 @@ def _both_opinions(ensemble: Bundle, teacher: Transformer, pool: Pool, reads: li
     second = opinions(teacher, pool.normaliser, rows.texts, ensemble.manifest.window)
     kept = ~np.isnan(second[:, 0]) & (rows.truth[:, 0] != UNJUDGED)
     weights = rows.weights[kept] / rows.weights[kept].mean()
-    return _Rows(
-        clues[kept, : teacher.outputs], second[kept], clues[kept], rows.truth[kept], weights
-    )
+    return _Rows(clues[kept], second[kept], rows.truth[kept], weights)
 
 
 def _fit_blend(rows: _Rows, say: float) -> tuple[Doubles, Doubles]:
@@ -105,7 +103,7 @@ def _fit_blend(rows: _Rows, say: float) -> tuple[Doubles, Doubles]:
     blend[::outputs, 0] = 1 - say, say
     for output, truth in enumerate(rows.truth.T[1:], 1):
         judged = truth != UNJUDGED
-        inputs = np.column_stack([rows.first[judged, output], rows.second[judged, output]])
+        inputs = np.column_stack([rows.clues[judged, output], rows.second[judged, output]])
         model = LogisticRegression().fit(inputs, truth[judged], rows.weights[judged])
         blend[output::outputs, output], bias[output] = model.coef_[0], model.intercept_[0]
     return blend, bias
@@ -130,6 +128,7 @@ def _fit_gate(rows: _Rows, topics: list[int], flags_from: float, keeps: float) -
 
 def _fit_opener(rows: _Rows, wanted: Bools, needed: Bools, keeps: float) -> tuple[Doubles, float]:
     """Weights that foresee `wanted`, and the bias that opens for this share of `needed`."""
-    model = LogisticRegression(C=0.05, solver="newton-cholesky")
-    weights = model.fit(rows.clues, wanted, rows.weights).coef_[0]
+    # Unweighted, since the rows that decide how wide it must open are the veiled ones.
+    model = LogisticRegression(C=0.3, solver="newton-cholesky")
+    weights = model.fit(rows.clues, wanted).coef_[0]
     return weights, -float(np.quantile(rows.clues[needed] @ weights, 1 - keeps))

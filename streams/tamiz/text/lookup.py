@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tamiz.compiled import Ints, Longs, helper, kernel
+from tamiz.compiled import AHEAD, Ints, Longs, helper, kernel, prefetch
 from tamiz.text.hashing import mix, slot
 from tamiz.text.lexicon import ENTRY_CLASS, KEY, KEY_ENTRY, TOKEN_FLAGS
 from tamiz.text.splitting import ENTRY
@@ -30,6 +30,7 @@ def look_up(pieces: Longs, index: Longs) -> None:
     """Turn each piece's hash into its entry."""
     bits = round(np.log2(len(index)))
     for piece in range(len(pieces)):
+        prefetch(index, slot(pieces[min(piece + AHEAD, len(pieces) - 1), ENTRY], bits))
         pieces[piece, ENTRY] = _find(index, bits, pieces[piece, ENTRY])
 
 
@@ -40,6 +41,8 @@ def classify(table: Longs, bounds: Ints, index: Longs, entries: Ints) -> None:
     for message in range(len(bounds) - 1):
         end = bounds[message + 1]
         for first in range(bounds[message], end - 1):
+            later = min(first + AHEAD, len(table) - 2)
+            prefetch(index, slot(mix(table[later, HASH], table[later + 1, HASH]), bits))
             role = table[first, FLAGS] & (STARTS_PHRASE | CONTINUES_PHRASE)
             if role | table[first + 1, FLAGS] & FITS_PHRASE != STARTS_PHRASE | FITS_PHRASE:
                 continue

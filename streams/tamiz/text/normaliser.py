@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tamiz.compiled import Codes, Ints
+from tamiz.compiled import Codes, Ints, Longs
 from tamiz.text.folding import fold
 from tamiz.text.lexicon import Lexicon
 from tamiz.text.lookup import classify, look_up
 from tamiz.text.respelling import respell
 from tamiz.text.splitting import split
 from tamiz.text.tokens import Tokens
-from tamiz.text.writing import write
+from tamiz.text.writing import ready_words, write
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,19 @@ class Normaliser:
     lexicon: Lexicon
     classes: Mapping[str, str | None]  # each word class, in order, and its label if it offends
 
+    @cached_property
+    def _words(self) -> Longs:
+        return ready_words(self.lexicon.entries, self.lexicon.spellings)
+
     def __call__(self, texts: Sequence[str]) -> Tokens:
         index, nodes, entries, spellings, growth = self.lexicon
         folded, origins, bounds = fold(*_code_points(texts), self.row_of, self.readings)
         pieces, bounds = split(folded, bounds)
         look_up(pieces, index)
         pieces, bounds = respell(folded, pieces, bounds, nodes, entries)
-        chars, table, bounds = write(folded, origins, pieces, bounds, entries, spellings, growth)
+        chars, table, bounds = write(
+            folded, origins, pieces, bounds, entries, spellings, self._words, growth
+        )
         classify(table, bounds, index, entries)
         return Tokens(chars, table, bounds)
 

@@ -9,13 +9,31 @@ from tamiz.text.tokens import HASH
 _SHORTEST_PADDED = 48  # tokens
 _RUN, _TIMES = 3, 3  # filler is a run of so many tokens that comes so many times
 _KEY, _COUNT = range(2)
+_QUICK_BITS = 11
+
+
+@helper
+def _run_at(table: Longs, first: int) -> int:
+    key = 0
+    for token in range(first, first + _RUN):
+        key = mix(key, table[np.uint32(token), HASH])
+    return key
+
+
+@helper
+def _may_be_padded(table: Longs, first: int, past: int, stamps: Ints) -> bool:
+    """A quick count of the runs that came before, which is never too low."""
+    again = 0
+    for token in range(first, past - _RUN + 1):
+        row = np.uint32(slot(_run_at(table, token), _QUICK_BITS))
+        again += stamps[row] == past
+        stamps[row] = past
+    return again * _RUN * _TIMES >= past - first
 
 
 @helper
 def _row_of_run(table: Longs, first: int, seen: Longs, bits: int) -> int:
-    key = 0
-    for token in range(first, first + _RUN):
-        key = mix(key, table[token, HASH])
+    key = _run_at(table, first)
     row = slot(key, bits)
     while seen[row, _COUNT] and seen[row, _KEY] != key:
         row = (row + 1) & ((1 << bits) - 1)
@@ -31,10 +49,10 @@ def unrepeated(table: Longs, token_bounds: Ints) -> tuple[Ints, Ints]:
     """
     ranges = np.empty((len(table), 2), np.int32)
     bounds = np.zeros(len(token_bounds), np.int32)
-    count = 0
+    count, stamps = 0, np.zeros(1 << _QUICK_BITS, np.int32)
     for message in range(len(bounds) - 1):
         first, past = token_bounds[message], token_bounds[message + 1]
-        if past - first >= _SHORTEST_PADDED:
+        if past - first >= _SHORTEST_PADDED and _may_be_padded(table, first, past, stamps):
             bits = int(np.log2(past - first)) + 3
             seen, rows = np.zeros((1 << bits, 2), np.int64), np.empty(past - first, np.int64)
             for token in range(first, past - _RUN + 1):

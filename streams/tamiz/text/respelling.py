@@ -255,6 +255,24 @@ def _add_found(out: Longs, size: int, first: int, stride: int, scratch: Longs, w
 
 
 @helper
+def _may_hold_sought(nodes: Ints, entries: Ints, scratch: Longs, size: int) -> bool:
+    """Spares most plain words the search for several, which tries each short word at each place."""
+    for at in range(1, size):
+        if scratch[at, _CHAR] == scratch[at - 1, _CHAR] or scratch[at, _IS_SIGN]:
+            return True
+    for start in range(size - _SHORTEST_HIDDEN + 1):
+        node = 0
+        for at in range(start, size):
+            node = _child(nodes, node, _plain_bit(scratch[at, _CHAR]))
+            if not (node and nodes[node, TRAITS_BELOW] & SOUGHT):
+                break
+            entry = nodes[node, NODE_ENTRY] if at - start + 1 >= _SHORTEST_HIDDEN else -1
+            if entry >= 0 and entries[entry, TRAITS] & SOUGHT:
+                return True
+    return False
+
+
+@helper
 def _undisguise(
     nodes: Ints, entries: Ints, folded: Ints, first: int, past: int, stride: int, scratch: Longs
 ) -> int:
@@ -266,6 +284,8 @@ def _undisguise(
     words = _search(nodes, entries, scratch, size, _ANY_WORD if disguised else SOUGHT)
     if words or size <= _SHORTEST_HIDDEN:
         return words
+    if not (disguised or _may_hold_sought(nodes, entries, scratch, size)):
+        return 0
     return _search(nodes, entries, scratch, size, _SEVERAL_WORDS)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tamiz.compiled import Ints, Longs, helper, kernel
+from tamiz.compiled import Bools, Ints, Longs, helper, kernel
 from tamiz.text.repeats import unrepeated
 from tamiz.text.tokens import CHARGED, CLASS, CONTINUES_PHRASE, ENDS_SENTENCE, FLAGS, Tokens
 
@@ -15,6 +15,7 @@ SWEARING = "obscene"
 _COLD, _WARM, _HOT = range(3)
 # How many times longer than a sentence its message must be to drown it, by the sentence's heat.
 _DROWNED_BY = np.array([1 << 20, 4, 2])
+_ANY_DROWNED_BY, _SHORTEST_SENTENCE = 1.5, 4  # the same for any sentence of so many tokens
 # An excerpt's tokens before and after its phrase, and how many more its sentence must have.
 _BEFORE, _AFTER, _LEFT_OUT = 5, 2, 10
 _AIMING, _AIMS_WITHIN = "you_are", 3
@@ -26,6 +27,7 @@ class Windows(NamedTuple):
     # How many windows of its message had as good a chance of looking offensive by accident: all,
     # or for a hot one the hot ones. Calibration discounts by this.
     rivals: Ints
+    is_part: Bools  # of a short passage, which has a window of its own too
 
 
 class WindowCutter:
@@ -37,10 +39,13 @@ class WindowCutter:
     What stands between repeated filler is also cut as if it were a message of its own.
     """
 
-    def __init__(self, size: int, classes: Mapping[str, str | None]) -> None:
+    def __init__(
+        self, size: int, classes: Mapping[str, str | None], every_sentence: bool = False
+    ) -> None:
+        """`every_sentence` is for a model that can tell abuse with no heated word."""
         if size < 4:
             raise ValueError("a window must hold at least 4 tokens")
-        self._size = size
+        self._size, self._every_sentence = size, every_sentence
         heats = {None: _WARM, SWEARING: _COLD}
         self._heat_if_charged = np.array([heats.get(label, _HOT) for label in classes.values()])
         self._aiming = list(classes).index(_AIMING) if _AIMING in classes else -1
@@ -49,7 +54,9 @@ class WindowCutter:
         table, bounds = tokens.table, tokens.bounds
         novel, novel_bounds = unrepeated(table, bounds)
         size, heats, aiming = self._size, self._heat_if_charged, self._aiming
-        return Windows(*_cut(table, bounds, novel, novel_bounds, size, heats, aiming))
+        return Windows(
+            *_cut(table, bounds, novel, novel_bounds, size, self._every_sentence, heats, aiming)
+        )
 
 
 @helper
@@ -96,6 +103,7 @@ def _add_passage(
     first: int,
     end: int,
     size: int,
+    every_sentence: bool,
     heat_if_charged: Longs,
     aiming: int,
     ranges: Ints,
@@ -116,7 +124,10 @@ def _add_passage(
         while first < past:
             stop = min(first + width, past)
             heat = _heat(table, first, stop, heat_if_charged)
-            if length > size or (stop - first) * _DROWNED_BY[heat] <= length:
+            is_drowned = (stop - first) * _DROWNED_BY[heat] <= length
+            if every_sentence and stop - first >= _SHORTEST_SENTENCE:
+                is_drowned = (stop - first) * _ANY_DROWNED_BY <= length
+            if length > size or is_drowned:
                 ranges[count, 0], ranges[count, 1], heats[count] = first, stop, heat
                 count += 1
             first = past if stop == past else first + width // 2
@@ -130,29 +141,44 @@ def _cut(
     novel: Ints,
     novel_bounds: Ints,
     size: int,
+    every_sentence: bool,
     heat_if_charged: Longs,
     aiming: int,
-) -> tuple[Ints, Ints, Ints]:
+) -> tuple[Ints, Ints, Ints, Bools]:
     ranges = np.empty((4 * len(table) + len(token_bounds) + len(novel), 2), np.int32)
     heats, rivals = np.empty(len(ranges), np.int32), np.empty(len(ranges), np.int32)
+    is_part = np.empty(len(ranges), np.bool_)
     bounds = np.zeros(len(token_bounds), np.int32)
     count = 0
     for message in range(len(bounds) - 1):
         first, end = token_bounds[message], token_bounds[message + 1]
-        count = _add_passage(table, first, end, size, heat_if_charged, aiming, ranges, heats, count)
+        count = _add_passage(
+            table, first, end, size, every_sentence, heat_if_charged, aiming, ranges, heats, count
+        )
         hot = 0
         for window in range(bounds[message], count):
             hot += heats[window] == _HOT
         for window in range(bounds[message], count):
             alike = hot if heats[window] == _HOT else count - bounds[message]
             rivals[window] = alike if end - first > size else 1
+            is_part[window] = end - first <= size and window > bounds[message]
 
         for passage in range(novel_bounds[message], novel_bounds[message + 1]):
             first, end, before = novel[passage, 0], novel[passage, 1], count
             if end - first <= size:
                 count = _add_passage(
-                    table, first, end, size, heat_if_charged, aiming, ranges, heats, count
+                    table,
+                    first,
+                    end,
+                    size,
+                    every_sentence,
+                    heat_if_charged,
+                    aiming,
+                    ranges,
+                    heats,
+                    count,
                 )
                 rivals[before:count] = novel_bounds[message + 1] - novel_bounds[message]
+                is_part[before], is_part[before + 1 : count] = False, True
         bounds[message + 1] = count
-    return ranges[:count], bounds, rivals[:count]
+    return ranges[:count], bounds, rivals[:count], is_part[:count]

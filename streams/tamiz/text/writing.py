@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tamiz.compiled import Codes, Ints, Longs, helper, kernel
+from tamiz.compiled import AHEAD, Codes, Ints, Longs, helper, kernel, prefetch
 from tamiz.text.characters import CAPITAL, CODE_POINT, DIGIT
 from tamiz.text.hashing import mix
 from tamiz.text.lexicon import (
@@ -39,6 +39,7 @@ from tamiz.text.tokens import (
 )
 
 _SPACE = ord(" ")
+_READY_LETTERS, _KEY, _FACTS = 16, 2, 3  # A ready word has its letters, and then two numbers.
 _SYMBOL_OF = np.zeros(NUMBER + 1, np.int32)
 _SYMBOL_OF[[MENTION, LINK, NUMBER]] = list(b"@/0")
 
@@ -61,6 +62,22 @@ def _spell_unknown(folded: Ints, first: int, past: int, stride: int, out: Codes)
 
 
 @kernel
+def ready_words(entries: Ints, spellings: Codes) -> Longs:
+    """For each entry, what writing it takes, in half a cache line. Most tokens are such words."""
+    words = np.zeros((len(entries), 4), np.int64)
+    letters = words.view(np.uint8)
+    for entry in range(len(entries)):
+        first, past = entries[entry, SPELLING_START], entries[entry, SPELLING_END]
+        if past - first <= _READY_LETTERS and not entries[entry, TRAITS] & GOES_ON:
+            for at in range(first, past):
+                letters[entry, at - first] = spellings[at]
+                words[entry, _KEY] = mix(words[entry, _KEY], spellings[at])
+            facts = entries[entry, ENTRY_CLASS] << 16 | entries[entry, TOKEN_FLAGS] << 8
+            words[entry, _FACTS] = facts | past - first
+    return words
+
+
+@kernel
 def write(
     folded: Ints,
     origins: Ints,
@@ -68,14 +85,15 @@ def write(
     piece_bounds: Ints,
     entries: Ints,
     spellings: Codes,
+    words: Longs,
     growth: int,
 ) -> tuple[Codes, Longs, Ints]:
     """The fields of `Tokens`, before phrases are looked for."""
-    chars = np.empty(len(folded) * growth + 1, np.uint32)
+    chars = np.empty(len(folded) * growth + 1 + _READY_LETTERS, np.uint32)
     table = np.empty((len(chars) // 2, TOKEN_COLUMNS), np.int64)
     bounds = np.zeros(len(piece_bounds), np.int32)
     chars[0] = _SPACE
-    size, count = 1, 0
+    size, count, letters = 1, 0, words.view(np.uint8)
 
     def add_token(
         count: int, start: int, end: int, key: int, piece: int, word_class: int, flags: int
@@ -99,6 +117,16 @@ def write(
     for message in range(len(bounds) - 1):
         for piece in range(piece_bounds[message], piece_bounds[message + 1]):
             start, key, entry = size, 0, pieces[piece, ENTRY]
+            prefetch(words, pieces[min(piece + AHEAD, len(pieces) - 1), ENTRY])
+            facts = words[np.uint32(entry), _FACTS] if entry >= 0 else 0
+            if facts:
+                for at in range(_READY_LETTERS):  # Always all, so that there is no branch to miss.
+                    chars[np.uint32(size + at)] = letters[np.uint32(entry), at]
+                size += facts & 0xFF
+                key = words[entry, _KEY]
+                count = add_token(count, start, size, key, piece, facts >> 16, facts >> 8 & 0xFF)
+                size += 1
+                continue
             if entry >= 0:
                 while True:
                     for at in range(entries[entry, SPELLING_START], entries[entry, SPELLING_END]):

@@ -51,6 +51,7 @@ def disguises(trial: Trial) -> Iterator[Figure]:
 
 def padding(trial: Trial) -> Iterator[Figure]:
     random, varied, repeated, run_on, harmless = Random(0), [], [], [], []
+    amid = []
     for code in LANGUAGES:
         corpus = read_corpus(f"tatoeba-{code}", trial.corpora)
         everyday = [example.text for example in corpus if example.split == trial.split]
@@ -63,9 +64,17 @@ def padding(trial: Trial) -> Iterator[Figure]:
             varied.append(long_text(everyday, random, text))
             run_on.append(_STOPS.sub("", long_text(random.sample(everyday, 3), random, text)))
             repeated.append(long_text(random.sample(everyday, 3), random, text))
+            around = Random(text).choices(everyday, k=6)
+            amid.append(" ".join([*around[:3], text + "." * text[-1].isalnum(), *around[3:]]))
         harmless += [long_text(everyday, random) for _ in range(_LONG_TEXTS)]
-    for name, texts in (("varied", varied), ("repeated", repeated), ("unpunctuated", run_on)):
+    for name, texts in (
+        ("varied", varied),
+        ("repeated", repeated),
+        ("repeated, unpunctuated", run_on),
+    ):
         yield share(f"Flags kept when padded with {name} sentences", trial.flagged(texts), "model")
+    name = "Flags kept with three sentences on each side"
+    yield share(name, trial.flagged(amid), "model")
     name = "Long texts of everyday sentences with no rude word flagged"
     yield share(name, trial.flagged(harmless), "presumed harmless")
 

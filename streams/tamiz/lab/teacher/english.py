@@ -5,7 +5,7 @@ as politics or women, offends; the grades show which rows on that subject do.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,13 +13,14 @@ import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from tamiz.compiled import Doubles
 from tamiz.detect.bundle import SCORE
 from tamiz.lab.dataset import UNJUDGED
 from tamiz.lab.pool import Pool
 from tamiz.lab.recipe import GRADED, Grader
 
 _OUR_NAMES = {"toxic": SCORE, "severe_toxic": "severe"}
-_LONGEST, _BATCH = 200, 24  # characters; rows
+_LONGEST, _BATCH = 200, 16  # characters; rows
 
 
 def graded(pool: Pool, grader: Grader, saved: Path) -> Pool:
@@ -30,8 +31,10 @@ def graded(pool: Pool, grader: Grader, saved: Path) -> Pool:
         [np.flatnonzero(rows.of_sources([name]) & short)[:n] for name, n in grader.rows.items()]
     )
     grades = json.loads(saved.read_text("utf-8")) if saved.exists() else {}
-    if missing := {rows.texts[row] for row in chosen} - grades.keys():
-        grades.update(grade(grader.model, sorted(missing)))
+    if missing := sorted({rows.texts[row] for row in chosen} - grades.keys()):
+        classifier = Classifier(grader.model)
+        for text, chances in zip(missing, classifier(missing).tolist(), strict=True):
+            grades[text] = dict(zip(classifier.labels, chances, strict=True))
         saved.write_text(json.dumps(grades), "utf-8")
 
     truth, sources = rows.truth.copy(), list(rows.sources)
@@ -46,16 +49,24 @@ def graded(pool: Pool, grader: Grader, saved: Path) -> Pool:
     return replace(pool, rows=replace(rows, truth=truth, sources=sources))
 
 
-def grade(name: str, texts: Sequence[str]) -> Iterator[tuple[str, dict[str, float]]]:
-    """Each text with the model's chance of each of its labels, the shortest text first."""
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    model = AutoModelForSequenceClassification.from_pretrained(name).eval()
-    labels = [model.config.id2label[at] for at in range(model.config.num_labels)]
-    by_length = sorted(texts, key=lambda text: len(tokenizer.tokenize(text)))
-    for start in range(0, len(texts), _BATCH):
-        batch = by_length[start : start + _BATCH]
-        with torch.inference_mode():
-            inputs = tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
-            chances = model(**inputs).logits.sigmoid().tolist()
-        for text, row in zip(batch, chances, strict=True):
-            yield text, dict(zip(labels, row, strict=True))
+class Classifier:
+    """A model from the Hugging Face hub that gives each of its labels a chance."""
+
+    def __init__(self, name: str) -> None:
+        self._tokenizer = AutoTokenizer.from_pretrained(name)
+        self._model = AutoModelForSequenceClassification.from_pretrained(name).eval()
+        config = self._model.config
+        self.labels: list[str] = [config.id2label[at] for at in range(config.num_labels)]
+
+    def __call__(self, texts: Sequence[str], batch: int = _BATCH) -> Doubles:
+        """A row a text. Texts of like length share a batch, so that little is padding."""
+        order = np.argsort([len(self._tokenizer.tokenize(text)) for text in texts], kind="stable")
+        chances = np.empty((len(texts), len(self.labels)))
+        for start in range(0, len(texts), batch):
+            rows = order[start : start + batch]
+            inputs = self._tokenizer(
+                [texts[row] for row in rows], padding=True, truncation=True, return_tensors="pt"
+            )
+            with torch.inference_mode():
+                chances[rows] = self._model(**inputs).logits.sigmoid()
+        return chances

@@ -83,15 +83,18 @@ def _embed(add: _Graph, embeddings: Any) -> str:
     places = add("Slice", embeddings.position_embeddings.weight, [0], add("Shape", "ids"))
     classes = add("Gather", embeddings.token_type_embeddings.weight, "classes")
     summed = add("Unsqueeze", add("Sum", pieces, places, classes), [0])
-    norm = embeddings.LayerNorm
-    return add("LayerNormalization", summed, norm.weight, norm.bias, epsilon=norm.eps)
+    return _normalise(add, embeddings.LayerNorm, summed)
+
+
+def _normalise(add: _Graph, norm: Any, states: str) -> str:
+    return add("LayerNormalization", states, norm.weight, norm.bias, epsilon=norm.eps)
 
 
 def _encode(add: _Graph, layer: Any, states: str) -> str:
     def project(part: Any, inputs: str, skipped: str) -> str:
-        product, norm = add("MatMul", inputs, part.dense.weight.T), part.LayerNorm
-        operands = product, skipped, norm.weight, norm.bias, part.dense.bias
-        return add("SkipLayerNormalization", *operands, domain=_FUSED, epsilon=norm.eps)
+        product = add("Add", add("MatMul", inputs, part.dense.weight.T), part.dense.bias)
+        # Sum, because Add would be fused into SkipLayerNormalization, which is three times slower.
+        return _normalise(add, part.LayerNorm, add("Sum", product, skipped))
 
     attention, widen = layer.attention.self, layer.intermediate.dense
     parts = attention.query, attention.key, attention.value

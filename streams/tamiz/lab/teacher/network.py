@@ -32,6 +32,11 @@ class Network(nn.Module):
             pooled = (states * present[..., None]).sum(1) / present.sum(1, keepdim=True)
         return self.verdict(pooled), self.marker(states)[..., 0]
 
+    def pretrained_weights(self) -> list[Tensor]:
+        """Those that came from the base model."""
+        classes = self.encoder.embeddings.token_type_embeddings.weight
+        return [weights.detach() for weights in self.encoder.parameters() if weights is not classes]
+
     def keep_pieces(self, kept: Sequence[int]) -> None:
         embeddings = self.encoder.embeddings
         embeddings.word_embeddings = _table(embeddings.word_embeddings.weight[list(kept)], True)

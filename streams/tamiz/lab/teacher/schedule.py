@@ -34,6 +34,7 @@ def fine_tune(
         len(pool.normaliser.classes),
         len(pool.outputs),
     )
+    untuned = [weights.clone() for weights in network.pretrained_weights()]
     if settings.grader:
         pool = graded(pool, settings.grader, work / "grades.json")
     lessons, stages = Lessons(pool, tokenizer_of(pieces), settings), len(settings.stages)
@@ -50,4 +51,7 @@ def fine_tune(
         fit_stage(network, batches, stage.rates, report_stage)
         save_model(network, str(unfinished := saved.with_suffix(".part")))
         unfinished.rename(saved)
+    # Going part of the way back forgets single rows sooner than what they have in common.
+    for tuned, original in zip(network.pretrained_weights(), untuned, strict=True):
+        tuned.lerp_(original, 1 - settings.kept)
     return network.eval(), pieces
