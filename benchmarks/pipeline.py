@@ -1,10 +1,12 @@
 """The services beside their peers: throughput, latency and memory."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from http.client import HTTPConnection
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -20,7 +22,7 @@ from streaming import TOPICS, Rig, backlog, message, rig, throughput, timed
 from tamiz import Detector
 from tamiz.connectors import clients
 from tamiz.ops.local_mongo import find_mongod, local_mongo
-from tamiz.ops.processes import Child
+from tamiz.ops.processes import Child, free_port
 
 _ROUNDS = 3
 _BACKLOG, _DOCUMENTS, _SOAK, _SOAK_STEP = 600_000, 200_000, 2_000_000, 100_000
@@ -44,7 +46,7 @@ def _mongo(ready: Rig) -> Iterator[tuple[Collection[Any], dict[str, str]]]:
     """A collection, and the settings that capture it."""
     with (
         local_mongo(find_mongod(print), ready.folder, options=["--oplogSize", "1000"]) as uri,
-        MongoClient[Any](uri, w=1) as client,
+        MongoClient[Any](uri) as client,
     ):
         source = {"MONGO__URI": uri, "MONGO__DATABASE": "chat", "MONGO__COLLECTION": "messages"}
         yield (
@@ -81,17 +83,28 @@ def services(detector: Detector, corpora: Path) -> None:
 def _archiving(texts: Sequence[str]) -> float:
     """From when it has its partitions until every row is in a file."""
     with backlog(texts) as ready:
-        service = ready.start("archive", ARCHIVE__ROLL_SECONDS="2")
+        service = ready.start("archive", MONITORING__PORT=str(port := free_port()))
         _wait_for(service, "Reading")
         start = time.monotonic()
-        timed(service, lambda: ready.archived(TOPICS.messages), len(texts))
+        while _rows_read(port) < len(texts):
+            time.sleep(0.05)
+        service.process.terminate()
+        while ready.archived(TOPICS.messages) < len(texts):
+            time.sleep(0.01)
         return len(texts) / (time.monotonic() - start)
+
+
+def _rows_read(port: int) -> float:
+    with closing(HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", "/metrics")
+        text = connection.getresponse().read().decode()
+    return sum(map(float, re.findall(r"(?m)^tamiz_(?:archived_total|waiting_rows) (.*)", text)))
 
 
 def capture(detector: Detector, corpora: Path) -> None:
     texts, rounds = _texts(corpora, detector, _DOCUMENTS), []
     for _ in range(_ROUNDS):
-        with one_core(CORES[0]), rig() as ready, _mongo(ready) as (collection, source):
+        with one_core(CORES[0]), rig(12) as ready, _mongo(ready) as (collection, source):
             _wait_for(first := ready.start("capture", **source), "Watching")
             first.process.terminate()
             first.process.wait()

@@ -133,5 +133,5 @@ def timed(service: Child, count: Callable[[], int], total: int) -> Throughput:
             start = now, done
         elif start and done >= total:
             return Throughput((done - start[1]) / (now - start[0]), peak / 1e6)
-        time.sleep(0.01)
+        time.sleep(0.03)
     raise TimeoutError(f"only {count()} of {total} records arrived. {service.log()[-2_000:]}")

@@ -128,8 +128,10 @@ def test_the_token_of_a_quiet_collection_advances(mongo_uri, collection, monkeyp
     mongo = Mongo(uri=mongo_uri, database=collection.database.name, collection=collection.name)
     mapping, saved = FieldMapping(Fields(all_public=True), Privacy()), []
     with closing(Database(mongo)) as database:
-        source = mongo_source.MongoSource(database, mapping, saved.append, lambda: None, Event())
-        source.start(Checkpoint(), None)
+        source = mongo_source.MongoSource(
+            database, mapping, Checkpoint(), saved.append, lambda: None, Event()
+        )
+        source.start(None)
         assert len(saved) == 1
         collection.database.other.insert_one({})
         until(lambda: source.read() or source.commit(None) or len(saved) > 1)
@@ -187,3 +189,13 @@ def test_outlives_the_primary_stepping_down(kafka, mongod, tmp_path):
         assert client.primary[1] == port
         assert kafka.texts(at_least=40) == list(map(str, range(40)))
         stop(service)
+
+
+def test_a_backlog_is_read_whole_and_in_order_up_to_a_drop(kafka, mongo_uri, collection, capture):
+    stop(capture(kafka))
+    for number in range(5):
+        collection.insert_many([{"text": str(number)} for _ in range(1_100)])
+    collection.drop()
+    service = start(kafka, mongo_uri, collection)
+    assert (service.process.wait(60), "is gone" in service.log()) == (1, True)
+    assert kafka.texts() == [str(number) for number in range(5) for _ in range(1_100)]

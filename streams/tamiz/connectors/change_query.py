@@ -31,12 +31,11 @@ def change_pipeline(mapping: FieldMapping, token: Any = None) -> Pipeline:
     changed = _changed(mapping.paths.read)
     updated = {"$cond": [is_told, changed, {"$map": {"input": changed, "in": {"k": "$$this.k"}}}]}
     is_update = {"$eq": ["$operationType", "update"]}
+    is_edit = {"$expr": _touches(mapping.paths.watched)}
     return [
         # Only on what an event never changes: a match on the document can spoil a resume token.
         {"$match": {"operationType": {"$in": [*OPERATIONS, *ENDINGS]}}},
-        resumable(
-            {"$expr": {"$or": [{"$not": [is_update]}, _touches(mapping.paths.watched)]}}, token
-        ),
+        resumable({"$or": [{"operationType": {"$ne": "update"}}, is_edit]}, token),
         {
             "$project": {
                 **dict.fromkeys(["operationType", "clusterTime", "wallTime", "documentKey._id"], 1),

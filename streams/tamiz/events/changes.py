@@ -27,6 +27,13 @@ class Kind(Enum):
     EXISTING = auto()  # read by a backfill or a snapshot
 
 
+_MARKS = {
+    Kind.REPLACE: {"edited": True},
+    Kind.UPDATE: {"edited": True},
+    Kind.EXISTING: {"historical": True, "edited": False},
+}
+
+
 class Change(NamedTuple):
     kind: Kind
     key: Any  # the document's `_id`
@@ -65,33 +72,37 @@ class ChangeReader:
     def read(self, change: Change) -> Message | Skip:
         """Raises UnreadableError."""
         kind, key, document, revision, _ = change
-        name, mapping = as_string(key), self._mapping
+        name = as_string(key)
         if kind is Kind.WRITE:
             is_known = key is not None and (name in self._recent or name in self._older)
             kind = Kind.REPLACE if is_known else Kind.INSERT
-        if kind is Kind.UPDATE:
-            message = self._updated(change, name)
-        elif kind is Kind.DELETE:
-            message = mapping.deletion_of(self._recall(name) or document or {"_id": key})
-        elif document is None:
-            message = OUTDATED
-        elif kind is Kind.EXISTING:
-            message = mapping.to_message(document)
-            if isinstance(message, dict) and "text" not in message:
-                message = ALREADY_DELETED
-        else:
-            is_edit = kind is Kind.REPLACE
-            before = self._recall(name) if is_edit else None
+        if kind is Kind.INSERT and document is not None:
             self._remember(name, document)
-            is_same = before is not None and self._are_alike(before, document)
-            message = NOT_AN_EDIT if is_same else mapping.to_message(document, is_edit)
-        if isinstance(message, dict):
+            message, marks = self._mapping.to_message(document), None
+        else:
+            message, marks = self._other(kind, change, name), _MARKS.get(kind)
+        if type(message) is dict:
             message["revision"] = revision
-            if kind is Kind.EXISTING:
-                message["historical"], message["edited"] = True, False
-            elif kind is Kind.UPDATE or kind is Kind.REPLACE:
-                message["edited"] = True
+            if marks:
+                message.update(marks)
         return message
+
+    def _other(self, kind: Kind, change: Change, name: str) -> Message | Skip:
+        mapping, document = self._mapping, change.document
+        if kind is Kind.UPDATE:
+            return self._updated(change, name)
+        if kind is Kind.DELETE:
+            return mapping.deletion_of(self._recall(name) or document or {"_id": change.key})
+        if document is None:
+            return OUTDATED
+        if kind is Kind.EXISTING:
+            message = mapping.to_message(document)
+            return ALREADY_DELETED if type(message) is dict and "text" not in message else message
+        before = self._recall(name)
+        self._remember(name, document)
+        if before is not None and self._are_alike(before, document):
+            return NOT_AN_EDIT
+        return mapping.to_message(document, may_be_empty=True)
 
     def _updated(self, change: Change, name: str) -> Message | Skip:
         if not any(map(self._watched.match, change.updated)):
@@ -110,7 +121,9 @@ class ChangeReader:
             today = change.document or known or with_values({"_id": change.key}, told)
             return self._mapping.to_message(today)
         document = self._as_edited(change, told, known)
-        return OUTDATED if document is None else self._mapping.to_message(document, True)
+        return (
+            OUTDATED if document is None else self._mapping.to_message(document, may_be_empty=True)
+        )
 
     def _as_edited(self, change: Change, told: Document, known: Document | None) -> Document | None:
         """The document as the edit left it, or None if nothing shows who could see it then."""

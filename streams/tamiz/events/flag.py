@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from tamiz.detect.verdicts import Verdicts
-from tamiz.events.envelopes import parsed
 from tamiz.events.message import Message, tidied
-from tamiz.events.records import Incoming, UnreadableError
 from tamiz.events.values import iso_time
 from tamiz.tables.encoding import to_json
 
@@ -31,14 +29,6 @@ def decide(messages: Sequence[Message], verdicts: Verdicts, scored_at: datetime)
         event = event_id(message, verdicts.source.checksum)
         flags.append({"schema": SCHEMA, "event_id": event, **message, **verdict, "scored_at": when})
     return flags
-
-
-def read_flag(record: Incoming) -> Flag:
-    """Raises UnreadableError for what another program has put on the topic."""
-    flag = parsed(record.value() or b"")
-    if type(flag) is not dict or type(flag.get("id")) is not str:
-        raise UnreadableError("the value is not a flag", may_be_private=True)
-    return flag
 
 
 def event_id(message: Message, model_checksum: str) -> str:

@@ -87,9 +87,20 @@ class FieldMapping:
         self._texts = list(map(self.getter, self.paths.by_name["text"]))
         self._id = self.getter(fields.id)
         self.stored_visibility = self._first_of(self.paths.by_name["visibility"])
-        self._described = [
-            (name, self._first_of(self.paths.by_name[name]))
-            for name in ("sent_at", "edited_at", *DESCRIPTIVE_FIELDS)
+        described = {
+            name: self.paths.by_name[name] for name in ("sent_at", "edited_at", *DESCRIPTIVE_FIELDS)
+        }
+        # Most are one field at the top, which needs no getter.
+        at_the_top = {
+            name: paths[0]
+            for name, paths in described.items()
+            if len(paths) == 1 and "." not in paths[0] and paths[0] not in fields.lookups
+        }
+        self._at_the_top = list(at_the_top.items())
+        self._deeper = [
+            (name, self._first_of(paths))
+            for name, paths in described.items()
+            if name not in at_the_top
         ]
         self._rules = [(rule, self._matcher(rule)) for rule in fields.rules]
         self._naming_community = list(map(self.getter, self.paths.naming_community))
@@ -120,13 +131,18 @@ class FieldMapping:
         if text == "" and not may_be_empty:
             return NO_TEXT
         identifier = self._id(document)
-        message = {name: get(document) for name, get in self._described}
-        message["id"] = None if identifier is None else as_string(identifier)
-        message["text"], message["visibility"] = text, visibility
-        if self._communities:
-            message["community"] = self._community(document) or message["community"]
-        if reason := fault(message["id"], text):
+        if type(identifier) is not str and identifier is not None:
+            identifier = as_string(identifier)
+        if reason := fault(identifier, text):
             raise UnreadableError(reason)
+        message = {"id": identifier, "text": text, "visibility": visibility}
+        for name, field in self._at_the_top:
+            if field in document:
+                message[name] = document[field]
+        for name, get in self._deeper:
+            message[name] = get(document)
+        if self._communities:
+            message["community"] = self._community(document) or message.get("community")
         return message
 
     def deletion_of(self, document: Document) -> Message:

@@ -7,10 +7,9 @@ from tamiz.events.records import UnreadableError
 from tamiz.events.values import (
     LONGEST_FIELD,
     as_string,
-    iso_time,
     read_id,
-    read_time,
     revision_of_edit,
+    time_text,
 )
 from tamiz.text.limits import LONGEST_TEXT, too_long
 
@@ -98,8 +97,8 @@ def tidied(message: Mapping[str, Any]) -> Message:
     for name in DESCRIPTIVE_FIELDS:
         if (value := message.get(name)) is not None:
             tidy[name] = (value if type(value) is str else as_string(value))[:LONGEST_FIELD]
-    if sent_at := read_time(message.get("sent_at")):
-        tidy["sent_at"] = iso_time(sent_at)
+    if sent_at := time_text(message.get("sent_at")):
+        tidy["sent_at"] = sent_at
     tidy["visibility"] = message.get("visibility") or "public"
     tidy["revision"] = message["revision"]
     for mark in MARKS:

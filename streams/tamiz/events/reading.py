@@ -1,4 +1,4 @@
-"""From a record on `chat-messages`, whoever produced it, to a Message."""
+"""From a record on `chat-messages`, whoever produced it, to a Message; and a flag back."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -117,3 +117,11 @@ class RecordReader:
         if change.kind is Kind.DELETE:
             return deletion_by_key(change.key) | {"revision": change.revision}
         raise SettingsError(f"The topic holds a database's documents, and {NO_PRIVACY_RULE}")
+
+
+def read_flag(record: Incoming) -> dict[str, Any]:
+    """Raises UnreadableError for what another program has put on the topic."""
+    flag = envelopes.parsed(record.value() or b"")
+    if type(flag) is not dict or type(flag.get("id")) is not str:
+        raise UnreadableError("the value is not a flag", may_be_private=True)
+    return flag

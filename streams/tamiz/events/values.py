@@ -92,6 +92,12 @@ def iso_time(moment: datetime) -> str:
     return moment.isoformat("T", precision).replace("+00:00", "Z")
 
 
+def time_text(value: Any) -> str | None:
+    if type(value) is datetime and value.tzinfo is None:  # as pymongo gives each
+        return value.isoformat("T", "milliseconds" if value.microsecond else "seconds") + "Z"
+    return iso_time(moment) if (moment := read_time(value)) else None
+
+
 def revision_at(cluster_time: Timestamp) -> int:
     """Ordered as cluster times are, and small enough for a JavaScript number."""
     return cluster_time.time * _STEPS_A_SECOND + min(cluster_time.inc, _STEPS_A_SECOND - 1)

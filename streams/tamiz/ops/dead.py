@@ -20,7 +20,7 @@ from tamiz.events.message import Message, Skip, tidied
 from tamiz.events.reading import RecordReader
 from tamiz.events.records import UnreadableError, keyed_by_id
 from tamiz.events.values import iso_time
-from tamiz.services.moderation import headers_of
+from tamiz.services.batches import headers_of
 from tamiz.settings import Settings
 
 RESENT = "resent"

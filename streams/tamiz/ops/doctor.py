@@ -26,8 +26,8 @@ from tamiz.errors import ServiceError, TamizError, suggest
 from tamiz.events.reading import RecordReader
 from tamiz.ops.findings import FAILED, NOTE, OK, WARNING, Finding
 from tamiz.ops.mapping_check import check_mapping
+from tamiz.services.batches import read_all
 from tamiz.services.capture import source_key
-from tamiz.services.moderation import read_all
 from tamiz.settings import Settings
 from tamiz.telemetry.metrics import Tally
 

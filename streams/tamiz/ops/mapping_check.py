@@ -74,7 +74,9 @@ def _findings(mapping: FieldMapping, documents: list[Document]) -> Iterator[Find
         yield Finding(FAILED, "None is public. To read closed rooms, opt in under [privacy].")
 
     for name in ("author", "chat", "community", "sent_at") if messages else ():
-        values_found = (read_time(m[name]) if name == "sent_at" else m[name] for m in messages)
+        values_found = (
+            read_time(m.get(name)) if name == "sent_at" else m.get(name) for m in messages
+        )
         if all(value is None for value in values_found):
             near = get_close_matches(name, seen, 1)
             hint = f" Is it {near[0]}?" if near else ""

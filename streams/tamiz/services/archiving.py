@@ -14,9 +14,8 @@ from tamiz.connectors.kafka_source import KafkaSource, runs
 from tamiz.connectors.lookups import lookups_on_demand
 from tamiz.connectors.pump import Partition, pump
 from tamiz.connectors.topics import watching_topics
-from tamiz.events.flag import read_flag
-from tamiz.events.reading import RecordReader
-from tamiz.services.moderation import read_all
+from tamiz.events.reading import RecordReader, read_flag
+from tamiz.services.batches import read_all
 from tamiz.services.running import running
 from tamiz.settings import Settings
 from tamiz.telemetry.metrics import Tally

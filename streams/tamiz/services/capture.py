@@ -67,8 +67,10 @@ def run_capture(
                         "use --backfill or --start-now."
                     )
                 checkpoint = _checkpoint(checkpoints.read().get(key.encode()), start_now)
-                with closing(MongoSource(database, mapping, save, lease.renew, stop)) as source:
-                    source.start(checkpoint, _still_wanted(backfill, checkpoint, start_now))
+                with closing(
+                    MongoSource(database, mapping, checkpoint, save, lease.renew, stop)
+                ) as source:
+                    source.start(_still_wanted(backfill, checkpoint, start_now))
                     start_now, backfill = False, None
                     try:
                         pump(

@@ -1,49 +1,23 @@
 """From a batch of records to the flags, updates and dead letters that it calls for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from confluent_kafka import Message as KafkaRecord
 
 from tamiz.detect.detector import Detector
 from tamiz.events.dead_letters import CONNECT, Original, dead_letter
 from tamiz.events.flag import Flag, decide
-from tamiz.events.message import Message, Skip
+from tamiz.events.message import Message
 from tamiz.events.reading import RecordReader
-from tamiz.events.records import Record, UnreadableError, keyed_by_id
+from tamiz.events.records import Record, keyed_by_id
 from tamiz.events.update import update_of
+from tamiz.services.batches import headers_of, read_all
 from tamiz.settings import Topics
 from tamiz.telemetry.logs import log
 from tamiz.telemetry.metrics import DEAD, FLAGGED, SCORED, UPDATES, Tally
 
-Failure = tuple[KafkaRecord, Exception]
-
 _HARMLESS = "Hola, bon dia."
-
-
-class Readings(NamedTuple):
-    records: list[KafkaRecord]
-    messages: list[Message]  # one for each of those; a deletion has no text
-    failures: list[Failure]
-
-
-def read_all(
-    read: Callable[[KafkaRecord], Message | Skip], batch: Sequence[KafkaRecord], tally: Tally
-) -> Readings:
-    records, messages, failures = readings = Readings([], [], [])
-    for record in batch:
-        try:
-            message = read(record)
-        except UnreadableError as error:
-            failures.append((record, error))
-            continue
-        if isinstance(message, Skip):
-            tally.skipped[message] += 1
-        else:
-            records.append(record)
-            messages.append(message)
-    return readings
 
 
 def flags_of(
@@ -104,10 +78,3 @@ def _original(record: KafkaRecord) -> Original:
     position = {"topic": record.topic(), "partition": record.partition(), "offset": record.offset()}
     source = {CONNECT + name: str(value) for name, value in position.items()}
     return Original(record.key(), record.value() or b"", source, headers_of(record).items())
-
-
-def headers_of(record: KafkaRecord) -> dict[str, str | bytes | None]:
-    try:
-        return dict(record.headers() or ())
-    except (SystemError, UnicodeError):  # A header's name is not UTF-8.
-        return {}

@@ -14,11 +14,12 @@ from tamiz.connectors.lookups import lookups_on_demand
 from tamiz.connectors.topic_range import Missing, Period, TopicReader
 from tamiz.detect.detector import Detector
 from tamiz.errors import ServiceError
-from tamiz.events.flag import Flag, read_flag
+from tamiz.events.flag import Flag
 from tamiz.events.message import NOT_PUBLIC, Message
-from tamiz.events.reading import RecordReader
+from tamiz.events.reading import RecordReader, read_flag
 from tamiz.events.values import iso_time
-from tamiz.services.moderation import flags_of, read_all
+from tamiz.services.batches import read_all
+from tamiz.services.moderation import flags_of
 from tamiz.settings import Settings
 from tamiz.telemetry.metrics import Tally
 

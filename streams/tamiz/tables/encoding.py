@@ -26,7 +26,8 @@ def as_text(value: Any) -> str:
 
 def to_json(value: Any) -> bytes:
     try:
-        return orjson.dumps(value, default=as_text)
+        # A copy, since orjson's own bytes each hold on to 4 KB.
+        return b"%b" % orjson.dumps(value, as_text)
     except orjson.JSONEncodeError:  # a lone surrogate, an integer past 64 bits or deep nesting
         text = json.dumps(value, default=as_text, ensure_ascii=False, separators=(",", ":"))
         return well_formed(text).encode()
