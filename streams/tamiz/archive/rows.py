@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -9,13 +10,14 @@ import pyarrow as pa
 from confluent_kafka import Message as KafkaRecord
 
 from tamiz.events.message import Message
-from tamiz.events.values import LONGEST_FIELD, as_string, read_time
+from tamiz.events.values import EPOCH, LONGEST_FIELD, as_string, read_time
 from tamiz.tables.encoding import well_formed
 
 PARTITION, OFFSET, PRODUCED_AT = "kafka_partition", "kafka_offset", "produced_at"
 PSEUDONYMISED = "pseudonymised"  # marks a flag that was replayed from the archive
 
 _TIME = pa.timestamp("ms", "UTC")
+_MILLISECOND = timedelta(milliseconds=1)
 _PEOPLE = ("author", "edited_by")  # `author_name` is left out
 _DESCRIBING = ("community", "chat", "chat_name", "thread")
 _POSITION = [(PARTITION, pa.int32()), (OFFSET, pa.int64()), (PRODUCED_AT, _TIME)]
@@ -73,7 +75,9 @@ def table_of(
         column = position.get(name) or [value.get(name) for value in values]
         if name in _PEOPLE:
             column = [
-                who if who is None or ready else pseudonyms.of(as_string(who)[:LONGEST_FIELD])
+                who
+                if who is None or ready
+                else pseudonyms.of((who if type(who) is str else as_string(who))[:LONGEST_FIELD])
                 for who, ready in zip(column, pseudonymised, strict=True)
             ]
         arrays.append(_array(name, kind, column))
@@ -84,11 +88,14 @@ def _array(name: str, kind: pa.DataType, column: list[Any]) -> pa.Array:
     if kind == pa.bool_():
         return pa.array([value is True for value in column], kind)
     if name in _DESCRIBING:
-        column = [None if v is None else as_string(v)[:LONGEST_FIELD] for v in column]
+        column = [
+            v if v is None else (v if type(v) is str else as_string(v))[:LONGEST_FIELD]
+            for v in column
+        ]
     elif name == "visibility":
         column = [value or "public" for value in column]
     elif kind == _TIME and name != PRODUCED_AT:
-        column = list(map(read_time, column))
+        column = [moment and (moment - EPOCH) // _MILLISECOND for moment in map(read_time, column)]
     try:
         return pa.array(column, kind)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):

@@ -113,8 +113,8 @@ class ChangeFeed:
     def _from_backlog(self) -> Batch:
         if self._backlog is None:
             options = {"resumeAfter": self.token, "fullDocument": self._full_document()}
-            pipeline = [{"$changeStream": options}, *change_pipeline(self._mapping, self.token)]
-            self._backlog = _Backlog(self._database.messages, pipeline)
+            stages = change_pipeline(self._mapping, self.token, timed=False)
+            self._backlog = _Backlog(self._database.messages, [{"$changeStream": options}, *stages])
         return self._batch(self._backlog.events())
 
     def _batch(self, events: Iterable[Document]) -> Batch:
@@ -124,7 +124,7 @@ class ChangeFeed:
             if event["operationType"] in ENDINGS:
                 return Batch(changes, token, written_at, event["operationType"])
             if not changes:
-                # Before MongoDB 6.0 an event's time is known only to the second.
+                # In a backlog, and before MongoDB 6.0, the second will do.
                 moment = read_time(event.get("wallTime") or event["clusterTime"])
                 written_at = moment.timestamp() if moment else 0
             change, token = change_of(event), event["_id"]

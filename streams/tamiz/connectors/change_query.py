@@ -16,7 +16,7 @@ ENDINGS = ("drop", "rename", "dropDatabase", "invalidate")
 _LARGEST_EVENT = 15_000_000  # One of over 16 MB would close the stream, each time that it is read.
 
 
-def change_pipeline(mapping: FieldMapping, token: Any = None) -> Pipeline:
+def change_pipeline(mapping: FieldMapping, token: Any = None, *, timed: bool = True) -> Pipeline:
     """What a document itself shows to be private stays in the database."""
     sizes = (
         {"$ifNull": [{"$bsonSize": part}, 0]}
@@ -38,7 +38,9 @@ def change_pipeline(mapping: FieldMapping, token: Any = None) -> Pipeline:
         resumable({"$or": [{"operationType": {"$ne": "update"}}, is_edit]}, token),
         {
             "$project": {
-                **dict.fromkeys(["operationType", "clusterTime", "wallTime", "documentKey._id"], 1),
+                **dict.fromkeys(["operationType", "clusterTime"], 1),
+                **({"wallTime": 1} if timed else {}),
+                "key": "$documentKey._id",
                 **_mapped(mapping),
                 "updated": {"$cond": [is_update, updated, "$$REMOVE"]},
             }
@@ -70,7 +72,7 @@ def changing(paths: list[str]) -> Document:
 
 
 def change_of(event: Document) -> Change:
-    kind, key = OPERATIONS[event["operationType"]], event["documentKey"]["_id"]
+    kind, key = OPERATIONS[event["operationType"]], event["key"]
     document, revision = event.get("fullDocument"), revision_at(event["clusterTime"])
     if kind is not Kind.UPDATE:
         return Change(kind, key, document, revision)

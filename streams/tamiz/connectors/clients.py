@@ -13,7 +13,7 @@ from tamiz.telemetry.logs import warn_now_and_then
 
 Client = TypeVar("Client")
 
-_PRODUCER_FIXED = {"enable.idempotence": True, "acks": "all"}
+_PRODUCER_FIXED = {"enable.idempotence": True, "acks": "all", "delivery.report.only.error": True}
 _CONSUMER_FIXED = {
     "enable.auto.commit": False,
     "enable.auto.offset.store": False,
@@ -25,7 +25,7 @@ _REFUSED = {
     *_FIXED,
     *_PRODUCER_FIXED,
     *_CONSUMER_FIXED,
-    *("request.required.acks", "auto.commit.enable", "delivery.report.only.error"),
+    *("request.required.acks", "auto.commit.enable"),
     *("enable.partition.eof", "test.mock.num.brokers", "transactional.id"),
     "partition.assignment.strategy",
 }

@@ -46,7 +46,7 @@ class KafkaSink:
     ) -> list[tuple[tuple[str, bytes | None, bytes], KafkaError]]:
         failures = []
 
-        def on_delivery(error: KafkaError | None, sent: Message) -> None:
+        def on_failure(error: KafkaError | None, sent: Message) -> None:
             if error is not None:
                 failures.append(((str(sent.topic()), sent.key(), sent.value() or b""), error))
 
@@ -59,7 +59,7 @@ class KafkaSink:
         for topic, key, value, headers in records:
             while True:
                 try:
-                    self._producer.produce(topic, value, key, headers=headers, callback=on_delivery)
+                    self._producer.produce(topic, value, key, headers=headers, callback=on_failure)
                 except BufferError:
                     if len(self._producer):
                         drain()

@@ -27,6 +27,7 @@ class Kind(Enum):
     EXISTING = auto()  # read by a backfill or a snapshot
 
 
+_INSERT, _WRITE = Kind.INSERT, Kind.WRITE  # Reading them off the enum each time is slow.
 _MARKS = {
     Kind.REPLACE: {"edited": True},
     Kind.UPDATE: {"edited": True},
@@ -73,10 +74,10 @@ class ChangeReader:
         """Raises UnreadableError."""
         kind, key, document, revision, _ = change
         name = as_string(key)
-        if kind is Kind.WRITE:
+        if kind is _WRITE:
             is_known = key is not None and (name in self._recent or name in self._older)
             kind = Kind.REPLACE if is_known else Kind.INSERT
-        if kind is Kind.INSERT and document is not None:
+        if kind is _INSERT and document is not None:
             self._remember(name, document)
             message, marks = self._mapping.to_message(document), None
         else:
