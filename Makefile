@@ -9,8 +9,9 @@ LAB := $(VENV)/lab-installed
 demo: setup
 	@$(BIN)/tamiz demo $(ARGS)
 
+# Many tests mostly wait, so four run at once. Idle threads of OpenMP would spin against them.
 test: $(LAB)
-	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 # The fault suite in its long form.
 faults: setup

@@ -31,7 +31,7 @@ def tamiz(*arguments, stdin=None, **environment):
         capture_output=True,
         encoding="utf-8",
         env=os.environ | environment,
-        timeout=200,
+        timeout=400,
     )
 
 

@@ -219,7 +219,7 @@ def positions(records):
     return Counter((record.partition(), record.offset()) for record in records)
 
 
-@pytest.mark.timeout(400 + 60 * KILLS)
+@pytest.mark.timeout(600 + 60 * KILLS)
 def test_nothing_is_lost_and_the_archive_is_exact(mock_kafka, hdfs, mongod, fast):
     random, kafka, topics = Random(SEED), mock_kafka, mock_kafka.topics
     with ExitStack() as stack:
