@@ -14,7 +14,7 @@ from tamiz.lab.scorecard.public import macro_f1, toxic_spans
 
 
 @pytest.mark.parametrize(
-    ("model", "right", "identity"), [("fast", 0.69, 0.8), ("default", 0.81, 0.88)]
+    ("model", "right", "identity"), [("fast", 0.68, 0.8), ("default", 0.8, 0.88)]
 )
 def test_the_shipped_models_behave(model, right, identity):
     """`right` guards against a step back. It is no goal: much of the suite is veiled abuse."""

@@ -2,22 +2,22 @@
 
 import hmac
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from confluent_kafka import Message as KafkaRecord
 
 from tamiz.events.message import Message
-from tamiz.events.values import EPOCH, LONGEST_FIELD, as_string, read_time
+from tamiz.events.values import LONGEST_FIELD, as_string, read_time
 from tamiz.tables.encoding import well_formed
 
 PARTITION, OFFSET, PRODUCED_AT = "kafka_partition", "kafka_offset", "produced_at"
 PSEUDONYMISED = "pseudonymised"  # marks a flag that was replayed from the archive
 
 _TIME = pa.timestamp("ms", "UTC")
-_MILLISECOND = timedelta(milliseconds=1)
 _PEOPLE = ("author", "edited_by")  # `author_name` is left out
 _DESCRIBING = ("community", "chat", "chat_name", "thread")
 _POSITION = [(PARTITION, pa.int32()), (OFFSET, pa.int64()), (PRODUCED_AT, _TIME)]
@@ -63,16 +63,17 @@ def table_of(
     pseudonyms: Pseudonyms,
 ) -> pa.Table:
     """Of records from one partition, and what each was read as."""
-    stamps = [min(max(record.timestamp()[1], 0), _LAST_MILLISECOND) for record in records]
-    position: dict[str, list[Any]] = {
-        PARTITION: [records[0].partition()] * len(records),
-        OFFSET: list(map(KafkaRecord.offset, records)),
-        PRODUCED_AT: stamps,
-    }
+    stamps = np.array([record.timestamp()[1] for record in records]).clip(0, _LAST_MILLISECOND)
+    offsets = list(map(KafkaRecord.offset, records))
+    position = np.full(len(records), records[0].partition()), offsets, stamps
+    arrays = [pa.array(column, kind) for column, (_, kind) in zip(position, _POSITION, strict=True)]
     pseudonymised = [schema is FLAGS and value.get(PSEUDONYMISED) is True for value in values]
-    arrays = []
-    for name, kind in zip(schema.names, schema.types, strict=True):
-        column = position.get(name) or [value.get(name) for value in values]
+    present = set[str]().union(*values)
+    for name, kind in list(zip(schema.names, schema.types, strict=True))[len(_POSITION) :]:
+        if name not in present:
+            arrays.append(pa.repeat(_array(name, kind, [None])[0], len(values)))
+            continue
+        column = [value.get(name) for value in values]
         if name in _PEOPLE:
             column = [
                 who
@@ -94,12 +95,21 @@ def _array(name: str, kind: pa.DataType, column: list[Any]) -> pa.Array:
         ]
     elif name == "visibility":
         column = [value or "public" for value in column]
-    elif kind == _TIME and name != PRODUCED_AT:
-        column = [moment and (moment - EPOCH) // _MILLISECOND for moment in map(read_time, column)]
+    elif kind == _TIME:
+        return _times(column)
     try:
         return pa.array(column, kind)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
         return pa.array([_fitting(value, kind) for value in column], kind)
+
+
+def _times(column: list[Any]) -> pa.Array:
+    with suppress(pa.ArrowException, TypeError, ValueError):  # Most are ISO text with a zone.
+        times = pa.array(column, pa.string()).cast(_TIME)
+        counts = times.cast(pa.int64()).fill_null(0).to_numpy()
+        if counts.min() >= 0 and counts.max() <= _LAST_MILLISECOND:
+            return times
+    return pa.array(list(map(read_time, column)), _TIME)
 
 
 def _fitting(value: Any, kind: pa.DataType) -> Any:

@@ -10,8 +10,8 @@ from bson.errors import BSONError
 from tamiz.tables.encoding import to_json
 
 LONGEST_FIELD = 1_000
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _NEXT_UNIT_FROM = 1e11  # as seconds this is the year 5138; as milliseconds, 1973
 _EXACT_FLOATS = 2**53
@@ -111,4 +111,4 @@ def cluster_time_of(revision: int) -> Timestamp:
 def revision_of_edit(edited_at: Any) -> int | None:
     """On the same scale as a cluster time's."""
     moment = read_time(edited_at)
-    return (moment - EPOCH) // _MICROSECOND if moment else None
+    return (moment - _EPOCH) // _MICROSECOND if moment else None
