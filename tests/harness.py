@@ -105,6 +105,7 @@ class Cluster:
             topic._replace(partitions=min(topic.partitions, _PARTITIONS))
             for topic in topic_table(self.topics)
         ]
+        self._partitions = {topic.name: topic.partitions for topic in wanted}
         if address:
             assert not any(create_topics(Kafka(bootstrap_servers=address), wanted).values())
         else:
@@ -128,6 +129,7 @@ class Cluster:
             "ARCHIVE__GROUP_ID": f"archive-{self.group}",
             "ARCHIVE__PSEUDONYM_KEY": PSEUDONYM_KEY,
             "MONITORING__PORT": "0",
+            "DASHBOARD__PORT": "0",
             **{f"TOPICS__{role.upper()}": name for role, name in self.topics},
             **settings,
         }
@@ -157,7 +159,7 @@ class Cluster:
     def records(self, topic):
         """All that the topic holds now, checked for what Kafka enforces and the mock does not."""
         config = {**self._reading, "enable.partition.eof": True, "fetch.wait.max.ms": 10}
-        found, unread = [], set(range(_PARTITIONS))
+        found, unread = [], set(range(self._partitions.get(topic, _PARTITIONS)))
         with closing(Consumer(config)) as consumer:
             consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in unread])
             while unread:

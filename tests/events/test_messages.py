@@ -23,7 +23,8 @@ def read(privacy=(), **fields):
 
 def flags(detector, *messages):
     whole = [{"id": "m1", "text": INSULT, "revision": 1, **message} for message in messages]
-    return decide(whole, detector.score_many(message["text"] for message in whole), NOW)
+    verdicts = detector.score_many(message["text"] for message in whole)
+    return decide(whole, verdicts, {}, detector, NOW).flags
 
 
 @pytest.mark.parametrize("visibility", [None, "public", " Public"])

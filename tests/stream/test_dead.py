@@ -4,7 +4,7 @@ import pytest
 
 from harness import HARMLESS, INSULT, insults, source_of, stop, until
 from tamiz.events.reading import RecordReader
-from tamiz.services.moderation import moderate
+from tamiz.services.moderation import Moderation
 from tamiz.settings import Settings, Topics
 from tamiz.telemetry.metrics import Tally
 
@@ -30,7 +30,7 @@ class Choking:
 
 def moderated(kafka, detector):
     batch = kafka.records(kafka.topics.messages)
-    return moderate(detector, RecordReader(Settings()), Topics(), Tally(), batch)
+    return Moderation(detector, RecordReader(Settings()), Topics(), Tally())(batch)
 
 
 def test_a_message_that_makes_scoring_raise_is_dead_lettered_alone(kafka, fast, caplog):

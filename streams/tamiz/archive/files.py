@@ -49,11 +49,15 @@ def encoded(
     place = Place(partition, int(offsets[0]), moment_at(int(times[0])).date(), topic)
     numbers = offsets[-1], times[-1], times.min(), times.max()
     footer = Footer._make([follows, *map(int, numbers), pseudonyms])
+    return place, footer, content_of(rows, footer)
+
+
+def content_of(rows: pa.Table, footer: Footer) -> bytes:
     metadata = {_FOOTER_KEY: json.dumps({"format": _FORMAT, **footer._asdict()})}
     pq.write_table(
         rows.replace_schema_metadata(metadata), out := pa.BufferOutputStream(), compression="zstd"
     )
-    return place, footer, out.getvalue().to_pybytes()
+    return bytes(out.getvalue().to_pybytes())
 
 
 def places(folders: Folders, topic: str) -> Iterator[Place]:

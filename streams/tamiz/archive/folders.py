@@ -46,21 +46,25 @@ class Folders:
         with self._failing_plainly(), self._files.open(self._at(path), "rb") as file:
             yield file
 
-    def publish(self, path: str, content: bytes) -> bool:
-        """The file appears whole, or not at all. False if there is one of that name already."""
+    def publish(self, path: str, content: bytes, *, replacing: bool = False) -> bool:
+        """The file appears whole, or not at all. False if one of that name is in its way."""
         draft, target = self._at(f"{_WRITING}/{uuid4().hex}.part"), self._at(path)
         with self._failing_plainly():
             for folder in (self._root, draft.rpartition("/")[0], target.rpartition("/")[0]):
                 self._make(folder)
             try:
                 self._write(draft, content)
-                self._name(draft, target)
+                self._name(draft, target, replacing)
             except FileExistsError:
                 return False
             finally:
                 with suppress(OSError, RuntimeError):
                     self._files.rm_file(draft)
         return True
+
+    def remove(self, path: str) -> None:
+        with self._failing_plainly():
+            self._files.rm_file(self._at(path))
 
     def sweep(self) -> None:
         """Remove the drafts of processes that were killed."""
@@ -73,8 +77,7 @@ class Folders:
     def try_out(self) -> None:
         """Write a file, and remove it."""
         self.publish(trial := f"{_WRITING}/{uuid4().hex}.trial", b"tamiz")
-        with self._failing_plainly():
-            self._files.rm_file(self._at(trial))
+        self.remove(trial)
 
     def _at(self, path: str) -> str:
         return f"{self._root.rstrip('/')}/{path}"
@@ -92,8 +95,8 @@ class Folders:
     def _write(self, path: str, content: bytes) -> None:
         raise NotImplementedError
 
-    def _name(self, draft: str, target: str) -> None:
-        """Durably. Raises FileExistsError rather than replace a file."""
+    def _name(self, draft: str, target: str, replacing: bool) -> None:
+        """Durably. Raises FileExistsError rather than replace a file unasked."""
         raise NotImplementedError
 
 
@@ -108,8 +111,8 @@ class _Local(Folders):
         Path(path).write_bytes(content)
         _sync(Path(path))
 
-    def _name(self, draft: str, target: str) -> None:
-        os.link(draft, target)
+    def _name(self, draft: str, target: str, replacing: bool) -> None:
+        (os.replace if replacing else os.link)(draft, target)
         _sync(Path(target).parent)
 
 
@@ -121,8 +124,8 @@ class _Hdfs(Folders):
         with self._files.open(path, "wb") as file:
             file.write(content)
 
-    def _name(self, draft: str, target: str) -> None:
-        self._files.mv(draft, target)
+    def _name(self, draft: str, target: str, replacing: bool) -> None:
+        self._files.mv(draft, target, overwrite=replacing)
 
 
 def _sync(path: Path) -> None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from confluent_kafka import Message as KafkaRecord
 
 from tamiz.events.message import Message
-from tamiz.events.values import LONGEST_FIELD, as_string, read_time
+from tamiz.events.values import field_text, read_time
 from tamiz.tables.encoding import well_formed
 
 PARTITION, OFFSET, PRODUCED_AT = "kafka_partition", "kafka_offset", "produced_at"
@@ -41,6 +41,8 @@ FLAGS = pa.schema(
         ("spans", pa.list_(_SPAN)),
         ("model", pa.string()),
         ("scored_at", _TIME),
+        ("policy", pa.int64()),
+        ("reason", pa.string()),
     ]
 )
 _LAST_MILLISECOND = 253_370_764_800_000  # in the year 9999, where Python's times end
@@ -76,9 +78,7 @@ def table_of(
         column = [value.get(name) for value in values]
         if name in _PEOPLE:
             column = [
-                who
-                if who is None or ready
-                else pseudonyms.of((who if type(who) is str else as_string(who))[:LONGEST_FIELD])
+                who if who is None or ready else pseudonyms.of(field_text(who))
                 for who, ready in zip(column, pseudonymised, strict=True)
             ]
         arrays.append(_array(name, kind, column))
@@ -89,10 +89,7 @@ def _array(name: str, kind: pa.DataType, column: list[Any]) -> pa.Array:
     if kind == pa.bool_():
         return pa.array([value is True for value in column], kind)
     if name in _DESCRIBING:
-        column = [
-            v if v is None else (v if type(v) is str else as_string(v))[:LONGEST_FIELD]
-            for v in column
-        ]
+        column = [v if v is None else field_text(v) for v in column]
     elif name == "visibility":
         column = [value or "public" for value in column]
     elif kind == _TIME:

@@ -16,12 +16,14 @@ import numpy as np
 import pyarrow as pa
 from confluent_kafka import OFFSET_BEGINNING
 
+from tamiz.archive.cleaning import without_erased
 from tamiz.archive.files import Footer, Place, encoded, footer_of, places
 from tamiz.archive.folders import Folders, trouble
 from tamiz.archive.rows import OFFSET, PRODUCED_AT
 from tamiz.connectors.kafka_source import Follower
 from tamiz.connectors.pump import Hold, Partition
 from tamiz.errors import ServiceError
+from tamiz.events.erasure import Erasures
 from tamiz.settings import Archive
 from tamiz.telemetry import metrics
 from tamiz.telemetry.health import health
@@ -67,8 +69,10 @@ class ArchiveSink(Follower):
         tally: metrics.Tally,
         stop: Event,
         on_revoke: Callable[[], None],
+        erasures: Callable[[], Erasures] = Erasures,
     ) -> None:
         super().__init__(on_revoke)
+        self._erasures = erasures
         self._folders, self._settings, self._pseudonyms = folders, settings, pseudonyms
         self._tally, self._stop = tally, stop
         self._shelves: dict[Partition, _Shelf] = {}
@@ -151,13 +155,8 @@ class ArchiveSink(Follower):
         while len(rows):
             first = rows[OFFSET][0].as_py()
             follows = max([shelf.follows, *(last for last in shelf.gaps if last < first)])
-            place, footer, content = encoded(
-                *partition, _next_file(rows, shelf.gaps), follows, self._pseudonyms
-            )
-            if not self._retrying(
-                partial(self._folders.publish, place.path, content), while_waiting
-            ):
-                footer = self._retrying(partial(footer_of, self._folders, place), while_waiting)
+            publish = partial(self._publish, partition, _next_file(rows, shelf.gaps), follows)
+            footer = self._retrying(publish, while_waiting)
             done = int(np.searchsorted(rows[OFFSET].to_numpy(), footer.last, "right"))
             self._tally.counts.update({ARCHIVED: done, FILES: 1})
             metrics.latency.observe(max(time.time() - footer.earliest_at / 1_000, 0))
@@ -169,6 +168,13 @@ class ArchiveSink(Follower):
         shelf.taken_to = max(shelf.taken_to, shelf.follows)
         self._durable[partition] = shelf.read_to
 
+    def _publish(self, partition: Partition, rows: pa.Table, follows: int) -> Footer:
+        """Returns that of the file that has the name, whoever wrote it."""
+        rows = without_erased(rows, self._erasures())  # which may have come while they waited
+        place, footer, content = encoded(*partition, rows, follows, self._pseudonyms)
+        is_ours = self._folders.publish(place.path, content)
+        return footer if is_ours else footer_of(self._folders, place)
+
     def _last_files(self, partitions: list[Partition]) -> dict[Partition, Footer]:
         self._folders.sweep()
         last: dict[Partition, Place] = {}
@@ -179,16 +185,7 @@ class ArchiveSink(Follower):
         return {p: footer_of(self._folders, last[p]) for p in partitions if p in last}
 
     def _retrying(self, action: Callable[[], Result], while_waiting: Hold) -> Result:
-        while True:
-            try:
-                result = action()
-            except OSError as error:
-                health.report("the archive", trouble(error))
-                while_waiting()
-                health.wait(self._stop)
-            else:
-                health.report("the archive", None)
-                return result
+        return health.retrying("the archive", action, OSError, trouble, self._stop, while_waiting)
 
     def _another_topic(self, partition: Partition) -> ServiceError:
         topic, number = partition

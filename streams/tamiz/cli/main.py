@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tamiz.cli import history, lab, models, scoring, services, setup
+from tamiz.cli import history, lab, models, people, scoring, services, setup
 from tamiz.cli.terminal import complain
 from tamiz.errors import TamizError
 
@@ -30,13 +30,18 @@ for command in (
     services.capture,
     services.worker,
     services.archive,
+    services.dashboard,
+    services.notify,
+    services.intake,
     history.replay,
     history.dead,
+    people.erase,
     lab.train,
     lab.evaluate,
     models.scorecard,
 ):
     app.command()(command)
+app.add_typer(people.users, name="users")
 app.add_typer(models.app, name="models")
 
 

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Annotated, Any
@@ -119,6 +120,55 @@ def archive(
         from tamiz.services.archiving import run_archive
 
         run_archive(settings, stop)
+
+
+def dashboard(
+    config: options.Config = None,
+    bootstrap_servers: options.BootstrapServers = None,
+    host: Annotated[
+        str | None, typer.Option(show_default="127.0.0.1", help="The address for the pages.")
+    ] = None,
+    port: Annotated[int | None, typer.Option(show_default="8700", help="Their port.")] = None,
+) -> None:
+    """Keep the flags in the review store, and serve the moderators' pages."""
+    flags = _common(bootstrap_servers, None, None) | {
+        "dashboard.host": host,
+        "dashboard.port": port,
+    }
+    with _service("dashboard", config, flags) as (settings, stop):
+        from tamiz.dashboard.server import run_dashboard
+        from tamiz.ops.run import run_beside_intake
+
+        run_beside_intake(
+            "dashboard", partial(run_dashboard, settings, stop), settings, config, stop
+        )
+
+
+def notify(
+    config: options.Config = None,
+    bootstrap_servers: options.BootstrapServers = None,
+    host: Host = None,
+    port: Port = None,
+) -> None:
+    """Send e-mail about what is urgent, and flags and decisions to webhooks."""
+    with _service("notify", config, _common(bootstrap_servers, host, port)) as (settings, stop):
+        from tamiz.notices.service import run_notify
+        from tamiz.ops.run import run_beside_intake
+
+        run_beside_intake("notify", partial(run_notify, settings, stop), settings, config, stop)
+
+
+def intake(
+    config: options.Config = None,
+    bootstrap_servers: options.BootstrapServers = None,
+    host: Host = None,
+    port: Port = None,
+) -> None:
+    """Keep the review store and Kafka in step. The dashboard and notify start this themselves."""
+    with _service("intake", config, _common(bootstrap_servers, host, port)) as (settings, stop):
+        from tamiz.services.intake import run_intake
+
+        run_intake(settings, stop)
 
 
 def run(

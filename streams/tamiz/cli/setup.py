@@ -17,6 +17,8 @@ _KEEP_MESSAGES = (
     "The archive keeps the flags. Keep every scored message too, so that you can replay more than "
     "Kafka's last 7 days?"
 )
+_KEEP_FOR = "For how many days should the store and the archive keep messages? 0 is for ever"
+_MOST_DAYS = 36_500
 
 
 def init(
@@ -26,18 +28,32 @@ def init(
         bool | None,
         typer.Option(show_default="ask, or else no", help="Archive every scored message too."),
     ] = None,
+    retention_days: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=_MOST_DAYS,
+            show_default="ask, or else 0",
+            help="Delete from the store and the archive what is so old. 0 keeps it.",
+        ),
+    ] = None,
 ) -> None:
     """Write a commented tamiz.toml, if there is none, and create the topics."""
     from tamiz.ops.init import set_up_topics, write_config
     from tamiz.settings import CONFIG_FILE, load_settings
 
     path = config or CONFIG_FILE
-    if archive_messages is None and not path.exists() and sys.stdin and sys.stdin.isatty():
-        archive_messages = typer.confirm(_KEEP_MESSAGES)
-    is_new = write_config(path, bootstrap_servers, bool(archive_messages))
+    if not path.exists() and sys.stdin and sys.stdin.isatty():
+        if archive_messages is None:
+            archive_messages = typer.confirm(_KEEP_MESSAGES)
+        while retention_days is None or not 0 <= retention_days <= _MOST_DAYS:
+            retention_days = typer.prompt(_KEEP_FOR, default=0, type=int)
+    is_new = write_config(path, bootstrap_servers, bool(archive_messages), retention_days or 0)
     print(f"Wrote {path}." if is_new else f"Kept {path} as it is.")
     if archive_messages is not None and not is_new:
         print(f"Set messages = {str(archive_messages).lower()} under [archive] there yourself.")
+    if retention_days and not is_new:
+        print(f"Set retention_days = {retention_days} under [store] and [archive] there yourself.")
     settings = load_settings(path, {"kafka.bootstrap_servers": bootstrap_servers})
     set_up_topics(settings, partial(print, flush=True))
 
@@ -66,7 +82,7 @@ def demo(
     ] = None,
     model: options.Model = "default",
 ) -> None:
-    """Run MongoDB, a broker and the services on a sample chat, and show the flags."""
+    """Run MongoDB, a broker and the services on a sample chat, with the dashboard."""
     from rich.console import Console
     from rich.text import Text
 

@@ -32,7 +32,7 @@ _REFUSED = {
 _SET_ELSEWHERE = {
     "bootstrap.servers": "bootstrap_servers under [kafka]",
     "metadata.broker.list": "bootstrap_servers under [kafka]",
-    "group.id": "group_id under [worker] or [archive]",
+    "group.id": "group_id under [worker], [archive] or [store]",
 }
 _PRODUCER_DEFAULTS = {
     "partitioner": "murmur2_random",  # as Java producers do
@@ -47,6 +47,7 @@ _CONSUMER_DEFAULTS = {
     "queued.max.messages.kbytes": 4_096,  # also caps a fetch, and so the memory a backlog takes
     "socket.nagle.disable": True,
 }
+_QUIET = {"fetch.wait.max.ms": 200}
 
 
 class _LibraryLog(logging.LoggerAdapter[logging.Logger]):
@@ -63,11 +64,16 @@ def producer(kafka: Kafka) -> Producer:
     return _client(Producer, kafka, _PRODUCER_DEFAULTS, _PRODUCER_FIXED)
 
 
-def consumer(kafka: Kafka, group: str, *, to_end: bool = False, sticky: bool = False) -> Consumer:
-    """With `sticky`, a member keeps its partitions when another joins."""
+def consumer(
+    kafka: Kafka, group: str, *, to_end: bool = False, sticky: bool = False, quiet: bool = False
+) -> Consumer:
+    """With `sticky`, a member keeps its partitions when another joins.
+
+    `quiet` is for a topic that is seldom written, which need not be asked so often.
+    """
     fixed = {**_CONSUMER_FIXED, "group.id": group, "enable.partition.eof": to_end}
     fixed["partition.assignment.strategy"] = "cooperative-sticky" if sticky else "range,roundrobin"
-    return _client(Consumer, kafka, _CONSUMER_DEFAULTS, fixed)
+    return _client(Consumer, kafka, _CONSUMER_DEFAULTS | (_QUIET if quiet else {}), fixed)
 
 
 def admin(kafka: Kafka, *, auto_create: bool = False) -> AdminClient:

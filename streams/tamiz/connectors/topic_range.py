@@ -103,8 +103,25 @@ class TopicReader:
             yield fetch
 
     @contextmanager
-    def _consumer(self) -> Iterator[Consumer]:
-        with closing(clients.consumer(self._kafka, _GROUP, to_end=True)) as consumer:
+    def following(self, on_poll: Callable[[], object]) -> Iterator[Callable[[], list[Message]]]:
+        """Reads all that is there. Yields a function that gives what it has not given yet."""
+        with self._consumer(quiet=True) as consumer:
+            held = self._held(consumer)
+            unread = {number: offsets for number, offsets in held.items() if offsets}
+            waiting = [record for _, run in self._runs(consumer, unread, on_poll) for record in run]
+            consumer.assign([TopicPartition(self._topic, n, h.stop) for n, h in held.items()])
+
+            def more() -> list[Message]:
+                records, waiting[:] = list(waiting), []
+                while polled := consumer.consume(_MOST_RECORDS, 0):
+                    records += [record for record in polled if not record.error()]
+                return records
+
+            yield more
+
+    @contextmanager
+    def _consumer(self, *, quiet: bool = False) -> Iterator[Consumer]:
+        with closing(clients.consumer(self._kafka, _GROUP, to_end=True, quiet=quiet)) as consumer:
             try:
                 yield consumer
             except KafkaException as error:

@@ -47,7 +47,12 @@ def topic_table(names: Topics) -> list[Topic]:
         Topic(names.flags, 12, 30),
         Topic(names.updates, 12, 30),
         Topic(names.dead, 12, 30),
+        Topic(names.wellbeing, 12, 30),
+        Topic(names.decisions, 12, 30),
+        Topic(names.activity, 1, 30),
         Topic(names.capture_state, 1, None),
+        Topic(names.policies, 1, None),
+        Topic(names.erasures, 1, None),
     ]
 
 
@@ -148,12 +153,17 @@ def require_compacted(kafka: Kafka, name: str) -> None:
 
 
 def cleanup_policy(admin: AdminClient, name: str) -> str | None:
+    return topic_setting(admin, name, "cleanup.policy")
+
+
+def topic_setting(admin: AdminClient, name: str, key: str) -> str | None:
+    """None if the broker will not say."""
     try:
         cluster = admin.list_topics(name, timeout=_ANSWER_S)
         if cluster.controller_id not in cluster.brokers:
             return None
         resource = ConfigResource(ResourceType.TOPIC, name)
         answer = admin.describe_configs([resource], request_timeout=_ANSWER_S)[resource]
-        return str(answer.result()["cleanup.policy"].value)
+        return str(answer.result()[key].value)
     except (KafkaException, KeyError):
         return None

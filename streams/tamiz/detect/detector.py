@@ -17,6 +17,7 @@ from tamiz.detect.spans import SpanFinder
 from tamiz.detect.verdicts import Details, Source, Verdict, Verdicts
 from tamiz.errors import BundleError, TextTooLongError
 from tamiz.text.limits import LONGEST_TEXT, too_long
+from tamiz.text.listed_words import WordFinder
 
 SHIPPED_MODELS = Path(str(files("tamiz_models")))
 
@@ -32,6 +33,7 @@ class Detector:
     def __init__(self, bundle: Bundle, name: str | None = None, threads: int | None = None) -> None:
         self.pipeline = Pipeline(bundle, threads)
         self._spans = SpanFinder(self.pipeline, Marker.of(bundle.arrays_of(MARKER)))
+        self.words = WordFinder(self.pipeline.normaliser)
         self.manifest, self.checksum = bundle.manifest, bundle.checksum
         self.has_second_opinion = self.pipeline.has_second_opinion
         self.model = f"{name or bundle.manifest.name}@{bundle.checksum[:6]}"

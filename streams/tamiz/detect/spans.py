@@ -19,13 +19,13 @@ from tamiz.text.tokens import (
     WORD,
 )
 from tamiz.text.windows import SWEARING
+from tamiz.vocabulary import LIKELY
 
 ABUSE = ("insult", "threat", "identity_hate", "sexual_harassment")
 UNNAMED = "offensive"  # the label of a span from a model that judges no kind of abuse
 
 _SHAPES = len(SHAPE_CLASSES)
 _SHARE_OF_STRONGEST = 0.4
-_LIKELY = 0.5
 _NEARLY = 0.25  # of the threshold
 _NO_LABEL, _SWEARING, _UNNAMED = -1, 0, 1  # places in the list of names
 
@@ -70,7 +70,7 @@ class SpanFinder:
         """The strongest evidence in each window that is more likely than not about a topic."""
         spans: Spans = {}
         for output, topic in self._topics.items():
-            about = run.chances[:, output] >= _LIKELY
+            about = run.chances[:, output] >= LIKELY
             if about.any():
                 marks = np.full(len(run.tokens.table), _NO_LABEL)
                 self._mark_evidence(run, output, np.where(about, 0, _NO_LABEL), marks)
@@ -130,7 +130,7 @@ def _mark(
         swears, likeliest, highest = flagged, _UNNAMED, -1.0
         for output, label in enumerate(label_of_output):
             if label == _SWEARING:
-                swears |= chances[window, output] >= _LIKELY
+                swears |= chances[window, output] >= LIKELY
             elif label != _NO_LABEL and chances[window, output] > highest:
                 likeliest, highest = label, chances[window, output]
         explained = False

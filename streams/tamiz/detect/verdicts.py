@@ -77,7 +77,7 @@ class Verdicts(Sequence[Verdict]):
         details: dict[int, Details] | None = None,
     ) -> None:
         self.source, self.scores, self.threshold = source, scores, source.manifest.threshold
-        self._texts, self._details = texts, details or {}
+        self.texts, self._details = texts, details or {}
 
     @property
     def flagged(self) -> Bools:
@@ -87,10 +87,35 @@ class Verdicts(Sequence[Verdict]):
         """Worked out together for all the flagged messages, or for all the others."""
         if row not in self._details:
             flagged = self.flagged
-            rows = np.flatnonzero(flagged == flagged[row]).tolist()
-            explained = self.source.explain([self._texts[alike] for alike in rows])
-            self._details.update(zip(rows, explained, strict=True))
+            self._explain(np.flatnonzero(flagged == flagged[row]).tolist())
         return self._details[row]
+
+    def taken(self, rows: Sequence[int]) -> "Verdicts":
+        """Those at these positions, with what has been worked out of them."""
+        known = {at: self._details[row] for at, row in enumerate(rows) if row in self._details}
+        return Verdicts(self.source, [self.texts[r] for r in rows], self.scores[list(rows)], known)
+
+    def explained(self) -> list[dict[str, Any]]:
+        """As `to_dicts`, with all that is missing worked out in one pass."""
+        self._explain_all()
+        return self.to_dicts()
+
+    def chances_of(self, output: str) -> Doubles:
+        """Each message's probability for a label or topic: 0 if the model does not judge it."""
+        outputs = self.source.manifest.outputs
+        if output not in outputs:
+            return np.zeros(len(self))
+        self._explain_all()
+        column = outputs.index(output)
+        return np.array([self._details[row][0][column] for row in range(len(self))])
+
+    def _explain_all(self) -> None:
+        self._explain([row for row in range(len(self)) if row not in self._details])
+
+    def _explain(self, rows: list[int]) -> None:
+        if rows:
+            explained = self.source.explain([self.texts[row] for row in rows])
+            self._details.update(zip(rows, explained, strict=True))
 
     def to_dicts(self, rows: Iterable[int] | None = None) -> list[dict[str, Any]]:
         """Each verdict, or those at these positions, as its JSON has it."""
@@ -111,7 +136,7 @@ class Verdicts(Sequence[Verdict]):
         ]
 
     def __len__(self) -> int:
-        return len(self._texts)
+        return len(self.texts)
 
     def __iter__(self) -> Iterator[Verdict]:
         return map(Verdict, repeat(self), count(), self.scores.tolist())
@@ -122,7 +147,7 @@ class Verdicts(Sequence[Verdict]):
     def __getitem__(self, index: slice) -> "Verdicts": ...
     def __getitem__(self, index: int | slice) -> "Verdict | Verdicts":
         if isinstance(index, slice):
-            return Verdicts(self.source, self._texts[index], self.scores[index])
+            return Verdicts(self.source, self.texts[index], self.scores[index])
         return Verdict(self, range(len(self))[index], self.scores.item(index))
 
 

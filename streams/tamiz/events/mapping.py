@@ -55,10 +55,10 @@ class MappedPaths:
             *self.naming_community,
             *ruled,
         ]
-        self.read, self.ruled = self._own(self._all), self._own(ruled)
-        self.text = self._own(self.by_name["text"])
-        self.privacy = self._own(self.by_name["visibility"])
-        self.deleting = self._own(
+        self.read, self.ruled = self.own(self._all), self.own(ruled)
+        self.text = self.own(self.by_name["text"])
+        self.privacy = self.own(self.by_name["visibility"])
+        self.deleting = self.own(
             path for rule in fields.rules if rule.deleted for path in (*rule.when, *rule.has)
         )
         self.watched = [*self.text, *self.privacy, *self.ruled]
@@ -66,7 +66,7 @@ class MappedPaths:
     def of_lookup(self, name: str) -> list[str]:
         return [path.partition(".")[2] for path in self._all if path.startswith(name + ".")]
 
-    def _own(self, paths: Iterable[str]) -> list[str]:
+    def own(self, paths: Iterable[str]) -> list[str]:
         """For a path into a looked-up document, the message's field that leads there."""
         found = []
         for path in paths:

@@ -1,17 +1,18 @@
 """The Message: what `chat-messages` carries."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 from tamiz.events.records import UnreadableError
 from tamiz.events.values import (
     LONGEST_FIELD,
-    as_string,
+    field_text,
     read_id,
     revision_of_edit,
     time_text,
 )
 from tamiz.text.limits import LONGEST_TEXT, too_long
+from tamiz.vocabulary import UNASSIGNED
 
 # Its `id` is a string, and so is its `text`, which a deletion lacks. The rest is as it was sent,
 # until `tidied`.
@@ -42,6 +43,7 @@ class Skip(str):
 NOT_PUBLIC = Skip("not public")
 UNKNOWN_VISIBILITY = Skip("unknown visibility")
 NO_TEXT = Skip("no text")
+ERASED = Skip("erased")
 
 
 def deletion(identifier: str, revision: int | None) -> Message:
@@ -89,6 +91,19 @@ def fault(identifier: str | None, text: Any) -> str:
     return too_long(text) or ""
 
 
+def rows_by_community(messages: Sequence[Message]) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for row, message in enumerate(messages):
+        name = message.get("community")
+        if type(name) is not str:
+            name = UNASSIGNED if name is None else field_text(name)
+        if name in rows:
+            rows[name].append(row)
+        else:
+            rows[name] = [row]
+    return rows
+
+
 def tidied(message: Mapping[str, Any]) -> Message:
     """Our fields alone, in their stated types. An odd one is mended or left out, never refused."""
     if "text" not in message:
@@ -96,7 +111,7 @@ def tidied(message: Mapping[str, Any]) -> Message:
     tidy = {"id": message["id"], "text": message["text"]}
     for name in DESCRIPTIVE_FIELDS:
         if (value := message.get(name)) is not None:
-            tidy[name] = (value if type(value) is str else as_string(value))[:LONGEST_FIELD]
+            tidy[name] = field_text(value)
     if sent_at := time_text(message.get("sent_at")):
         tidy["sent_at"] = sent_at
     tidy["visibility"] = message.get("visibility") or "public"

@@ -61,6 +61,11 @@ def as_string(value: Any) -> str:
         return ""
 
 
+def field_text(value: Any) -> str:
+    """A descriptive field, as a flag has it."""
+    return (value if type(value) is str else as_string(value))[:LONGEST_FIELD]
+
+
 def read_time(value: Any) -> datetime | None:
     """In UTC, which a time with no zone is taken to be in. None if it cannot be read."""
     try:
@@ -80,6 +85,10 @@ def read_time(value: Any) -> datetime | None:
     except (OverflowError, OSError, ValueError):
         pass
     return None
+
+
+def milliseconds_of(value: Any) -> int | None:
+    return round(moment.timestamp() * 1_000) if (moment := read_time(value)) else None
 
 
 def _has_odd_date(wrapper: dict[str, Any]) -> bool:

@@ -10,17 +10,18 @@ from bson import json_util
 from confluent_kafka import Message as KafkaRecord
 
 from tamiz.connectors.change_query import stored_now
+from tamiz.connectors.compacted import erasure_table
 from tamiz.connectors.kafka_sink import KafkaSink
 from tamiz.connectors.lookups import lookups_on_demand
 from tamiz.connectors.mongo import Database
 from tamiz.connectors.topic_range import Period, TopicReader, moment_at
 from tamiz.events.dead_letters import COLLECTION, CONNECT, DOCUMENT, REASON, REVISION, WITHHELD
 from tamiz.events.mapping import FieldMapping
-from tamiz.events.message import Message, Skip, tidied
+from tamiz.events.message import ERASED, Message, Skip, tidied
 from tamiz.events.reading import RecordReader
 from tamiz.events.records import UnreadableError, keyed_by_id
 from tamiz.events.values import iso_time
-from tamiz.services.batches import headers_of
+from tamiz.services.batches import headers_of, stamp_of
 from tamiz.settings import Settings
 
 RESENT = "resent"
@@ -87,7 +88,7 @@ def resend(settings: Settings, chosen: Iterator[Letter]) -> Counter[str]:
     outcomes, records = Counter[str](), []
     with ExitStack() as stack:
         sink = stack.enter_context(closing(KafkaSink(settings.kafka)))
-        originals = _Originals(settings, stack)
+        originals, erasures = _Originals(settings, stack), erasure_table(settings).now()
         for letter in chosen:
             try:
                 message = originals.read(letter)
@@ -96,6 +97,9 @@ def resend(settings: Settings, chosen: Iterator[Letter]) -> Counter[str]:
                 continue
             if isinstance(message, Skip):
                 outcomes[f"skipped: {message}"] += 1
+                continue
+            if erasures.cover(message, stamp_of(letter.record)):
+                outcomes[f"skipped: {ERASED}"] += 1
                 continue
             outcomes[RESENT] += 1
             records.append(keyed_by_id(settings.topics.messages, tidied(message)))

@@ -13,6 +13,7 @@ from itertools import cycle
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
+from threading import Lock
 from typing import Any
 
 import orjson
@@ -25,6 +26,7 @@ from tamiz.connectors.kafka_sink import KafkaSink
 from tamiz.connectors.topics import topic_table
 from tamiz.errors import ServiceError
 from tamiz.events.records import Record
+from tamiz.ops.demo_dashboard import demo_dashboard
 from tamiz.ops.embedded_broker import EmbeddedBroker
 from tamiz.ops.local_mongo import find_mongod, local_mongo
 from tamiz.ops.processes import Child, child
@@ -33,7 +35,7 @@ from tamiz.tables.encoding import to_json
 
 Document = dict[str, Any]
 
-_PACE_S = 0.4
+_PACE_S, _LATER_PACE_S = 0.4, 10  # Once it has all been played, it leaves time to look around.
 _READY_S = 180
 _CATCH_UP_S = 15
 _TOPICS = Topics()
@@ -76,13 +78,15 @@ class _Demo:
         broker = stack.enter_context(closing(EmbeddedBroker(topic_table(_TOPICS))))
         self._kafka = Kafka(bootstrap_servers=broker.address)
         say(f"Kafka    {broker.address} (embedded; keeps nothing)")
+        self._sending = Lock()
         self._services: dict[str, Child] = {}
+        uri: str | None
         try:
             uri = stack.enter_context(local_mongo(find_mongod(say), self._folder))
         except (ServiceError, OSError) as error:
             say(f"MongoDB is not available: {error}")
             say(f"The sample chat goes straight to {_TOPICS.messages} instead.")
-            self._post = self._producing()
+            uri, self._post = None, self._producing()
         else:
             say(f"MongoDB  {uri} (collection chat.messages)")
             self._post = self._inserting(uri)
@@ -90,6 +94,8 @@ class _Demo:
         say(f"Archive  {self._folder / 'archive'} (removed when the demo ends)")
         archiving = {"ARCHIVE__PSEUDONYM_KEY": token_hex(), "ARCHIVE__ROLL_SECONDS": "1"}
         self._start("archive", f"Reading {_TOPICS.flags}", archiving)
+        invitation = stack.enter_context(demo_dashboard(self._folder, model, uri, self._send))
+        self._start("intake", f"Reading {_TOPICS.activity}", {})
 
         # Never a member of the worker's group: it only reads that group's offsets, and the flags.
         self._reader = stack.enter_context(
@@ -97,22 +103,28 @@ class _Demo:
         )
         self._reader.assign(_partitions(_TOPICS.flags))
         self._wait_until_ready()
+        say(invitation)
         say(f"Playing a sample chat. These flags arrive on {_TOPICS.flags}; Ctrl-C stops.\n")
 
     def play(self, seconds: float | None) -> None:
         end = time.monotonic() + (float("inf") if seconds is None else seconds)
         with suppress(KeyboardInterrupt):
-            for line in cycle(sample_chat()):
+            for played, line in enumerate(cycle(chat := sample_chat())):
                 if time.monotonic() >= end:
                     break
-                self._totals.messages += 1
-                self._totals.private += line["visibility"] != "public"
-                self._post({**line, "sent_at": datetime.now(UTC)})
-                for _ in self._watching(min(_PACE_S, end - time.monotonic())):
+                self._send(line)
+                pace = _PACE_S if played < len(chat) else _LATER_PACE_S
+                for _ in self._watching(min(pace, end - time.monotonic())):
                     pass
         for _ in self._watching(_CATCH_UP_S):
             if self._is_caught_up():
                 break
+
+    def _send(self, line: Document) -> None:
+        with self._sending:  # The dashboard's box sends too.
+            self._totals.messages += 1
+            self._totals.private += line["visibility"] != "public"
+            self._post({**line, "sent_at": datetime.now(UTC)})
 
     def _inserting(self, uri: str) -> Callable[[Document], object]:
         database = self._stack.enter_context(MongoClient[Document](uri)).chat

@@ -26,6 +26,7 @@ from tamiz.errors import ServiceError, TamizError, suggest
 from tamiz.events.reading import RecordReader
 from tamiz.ops.findings import FAILED, NOTE, OK, WARNING, Finding
 from tamiz.ops.mapping_check import check_mapping
+from tamiz.ops.review_check import check_notices, check_store
 from tamiz.services.batches import read_all
 from tamiz.services.capture import source_key
 from tamiz.settings import Settings
@@ -68,6 +69,8 @@ def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
     if {"MongoDB", "Kafka"} <= passed:
         yield from run("checkpoint", _checkpoint)
     yield from run("archive", _archive)
+    yield from run("store", check_store)
+    yield from run("notices", check_notices)
 
 
 def _model(settings: Settings) -> Iterator[Finding]:

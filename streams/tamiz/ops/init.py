@@ -15,9 +15,15 @@ from tamiz.tables.encoding import to_json
 
 _SERVERS_LINE = '# bootstrap_servers = "localhost:9092"'
 _KEY_LINE = '# pseudonym_key = "a long secret"'
+_RETENTION_LINE = "# retention_days = 365"  # of the store, and of the archive
 
 
-def write_config(path: Path, bootstrap_servers: str | None, archive_messages: bool = False) -> bool:
+def write_config(
+    path: Path,
+    bootstrap_servers: str | None,
+    archive_messages: bool = False,
+    retention_days: int = 0,
+) -> bool:
     """False if there is one already, which is left as it is."""
     text = files("tamiz.ops").joinpath("config_template.toml").read_text("utf-8")
     if bootstrap_servers:
@@ -27,6 +33,8 @@ def write_config(path: Path, bootstrap_servers: str | None, archive_messages: bo
         text = text.replace(_KEY_LINE, f'pseudonym_key = "{token_hex(32)}"')
     if archive_messages:
         text = text.replace("# messages = false", "messages = true")
+    if retention_days:
+        text = text.replace(_RETENTION_LINE, f"retention_days = {retention_days}")
     try:
         # For its owner's eyes only, as it holds a secret.
         with open(path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:

@@ -1,5 +1,7 @@
-"""`tamiz run`, and `tamiz worker --processes`: which services the settings call for."""
+"""Commands that are several processes: which services the settings call for."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
 
@@ -7,6 +9,7 @@ from joblib import cpu_count
 
 from tamiz.events.mapping import FieldMapping
 from tamiz.ops.supervisor import supervise
+from tamiz.services.running import running
 from tamiz.settings import Settings
 from tamiz.telemetry.logs import log
 
@@ -24,12 +27,39 @@ def run_services(
     if not only_workers and settings.archive.is_wanted:
         settings.archive.secret()
         commands.append("archive")
+    if not only_workers:
+        readers = ["dashboard"] * settings.dashboard.enabled + ["notify"] * settings.wants_notices
+        commands += ["intake", *readers] if readers and settings.store.intake else readers
     environment = {
-        "TAMIZ_KAFKA__BOOTSTRAP_SERVERS": str(settings.kafka.bootstrap_servers),
+        **_inherited(settings, config),
+        "TAMIZ_STORE__INTAKE": "false",  # One is enough for both.
         "TAMIZ_WORKER__MODEL": worker.model,
         "TAMIZ_WORKER__PROCESSES": "1",
         "TAMIZ_WORKER__THREADS": str(worker.threads or max(cpu_count() // worker.processes, 1)),
-        **({"TAMIZ_CONFIG": str(config)} if config else {}),
     }
     log.info("Running: %s", ", ".join(commands))
     supervise(name, commands, environment, settings.monitoring, stop)
+
+
+def run_beside_intake(
+    name: str, work: Callable[[], None], settings: Settings, config: Path | None, stop: Event
+) -> None:
+    """The intake has a process of its own, so that a backlog does not slow the work."""
+    if not settings.store.intake:
+        with running(name, settings):
+            return work()
+    settings.require("kafka.bootstrap_servers")
+    with ThreadPoolExecutor(1, name) as thread:
+        (working := thread.submit(work)).add_done_callback(lambda _: stop.set())
+        try:
+            environment = _inherited(settings, config)
+            supervise(name, ["intake"], environment, settings.monitoring, stop, has_own_work=True)
+        finally:
+            stop.set()
+    return working.result()
+
+
+def _inherited(settings: Settings, config: Path | None) -> dict[str, str]:
+    """What a child would not know, as it may have come from a flag."""
+    servers = {"TAMIZ_KAFKA__BOOTSTRAP_SERVERS": str(settings.kafka.bootstrap_servers)}
+    return servers | ({"TAMIZ_CONFIG": str(config)} if config else {})

@@ -10,7 +10,7 @@ from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from threading import Event
 
-from prometheus_client import Metric
+from prometheus_client import Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector
@@ -19,6 +19,7 @@ from tamiz.errors import ServiceError
 from tamiz.ops.processes import free_port, spawn
 from tamiz.settings import Monitoring
 from tamiz.telemetry.endpoints import Vitals, endpoints
+from tamiz.telemetry.health import health
 from tamiz.telemetry.logs import log
 
 _LOOK_EVERY_S, _PROBE_EVERY_S, _ANSWER_S = 0.1, 5, 2
@@ -73,28 +74,30 @@ class _Service:
 
 
 class _Together(Collector):
-    def __init__(self, services: Sequence[_Service]) -> None:
-        self._services = services
+    def __init__(self, services: Sequence[_Service], own: str | None) -> None:
+        """`own` names this process, if it has work of its own."""
+        self._services, self._own = services, own
 
     def unhealthy(self) -> list[str]:
         return [f"{s.name}: keeps failing" for s in self._services if s.failures >= _HOPELESS_AFTER]
 
     def unready(self) -> list[str]:
         answers = ((s.name, s.ask("/readyz") or (0, "not running")) for s in self._services)
-        return [
-            f"{name}: {said.strip()}" for name, (status, said) in answers if status != HTTPStatus.OK
+        faults = [
+            f"{n}: {said.strip()}" for n, (status, said) in answers if status != HTTPStatus.OK
         ]
+        return faults + (health.unready_because() if self._own else [])
 
     def collect(self) -> Iterator[Metric]:
         restarts = CounterMetricFamily("tamiz_restarts", "Since the start.", labels=["process"])
         families: dict[str, Metric] = {restarts.name: restarts}
+        texts = {self._own: generate_latest().decode()} if self._own else {}
         for service in self._services:
             restarts.add_metric([service.name], service.restarts)
-            _, text = service.ask("/metrics") or (0, "")
+            _, texts[service.name] = service.ask("/metrics") or (0, "")
+        for name, text in texts.items():
             for family in text_string_to_metric_families(text):
-                samples = [
-                    s._replace(labels=s.labels | {"process": service.name}) for s in family.samples
-                ]
+                samples = [s._replace(labels=s.labels | {"process": name}) for s in family.samples]
                 family.samples = []
                 families.setdefault(family.name, family).samples += samples
         yield from families.values()
@@ -106,19 +109,20 @@ def supervise(
     environment: Mapping[str, str],
     monitoring: Monitoring,
     stop: Event,
+    has_own_work: bool = False,
 ) -> None:
     """Run `tamiz COMMAND` for each until stopped. One that keeps failing stops no other."""
     services = [
         _Service(f"{command}-{commands[:at].count(command) + 1}", command, environment)
         for at, command in enumerate(commands)
     ]
-    together = _Together(services)
+    together = _Together(services, name if has_own_work else None)
     with endpoints(name, monitoring, Vitals(together.unhealthy, together.unready, together)):
         try:
             while not stop.wait(_LOOK_EVERY_S):
                 for service in services:
                     service.tend(monitoring.stall_seconds)
-                if len(together.unhealthy()) == len(services):
+                if len(together.unhealthy()) == len(services) and not has_own_work:
                     raise ServiceError("Every service keeps failing. Their errors are above.")
         finally:
             _end([service.process for service in services if service.process])

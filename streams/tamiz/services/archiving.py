@@ -1,26 +1,33 @@
 """`tamiz archive`: the flags, and on request the messages, to Parquet files."""
 
-from collections.abc import Sequence
-from contextlib import closing
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
-from threading import Event
+from threading import Event, Thread
 
 from confluent_kafka import Message as KafkaRecord
 
-from tamiz.archive.folders import open_folders
+from tamiz.archive.cleaning import expire
+from tamiz.archive.folders import Folders, open_folders, trouble
 from tamiz.archive.rows import FLAGS, MESSAGES, Pseudonyms, table_of
 from tamiz.archive.sink import ARCHIVED, FILES, ArchiveSink, Stretch
+from tamiz.connectors.compacted import erasure_table
 from tamiz.connectors.kafka_source import KafkaSource, runs
 from tamiz.connectors.lookups import lookups_on_demand
 from tamiz.connectors.pump import Partition, pump
 from tamiz.connectors.topics import watching_topics
+from tamiz.errors import ServiceError
+from tamiz.events.erasure import Erasures
 from tamiz.events.reading import RecordReader, read_flag
 from tamiz.services.batches import read_all
 from tamiz.services.running import running
 from tamiz.settings import Settings
+from tamiz.telemetry.logs import log
 from tamiz.telemetry.metrics import Tally
 
 _BATCH = 4_000_000  # bytes
+_EXPIRE_EVERY_S = 3_600
 
 
 def run_archive(settings: Settings, stop: Event) -> None:
@@ -35,13 +42,41 @@ def run_archive(settings: Settings, stop: Event) -> None:
     with (
         running("archive", settings, ARCHIVED, FILES) as tally,
         lookups_on_demand(settings, stop) as look_up,
-        watching_topics(kafka, topics, stop),
+        watching_topics(kafka, [*topics, settings.topics.erasures], stop),
+        erasure_table(settings).following(stop) as erasures,
+        _expiring(folders, settings),
     ):
         reader = RecordReader(settings, look_up)
-        sink = ArchiveSink(folders, archive, pseudonyms.fingerprint, tally, stop, reader.forget)
-        convert = partial(_stretches, settings.topics.flags, reader, pseudonyms, tally)
+        sink = ArchiveSink(
+            folders, archive, pseudonyms.fingerprint, tally, stop, reader.forget, erasures
+        )
+        convert = partial(_stretches, settings.topics.flags, reader, pseudonyms, tally, erasures)
         with closing(KafkaSource(kafka, topics, archive.group_id, _BATCH, sink)) as source:
             pump(source, convert, sink, tally, stop)
+
+
+@contextmanager
+def _expiring(folders: Folders, settings: Settings) -> Iterator[None]:
+    """Enforce the retention, if one is set, beside the pump, which a long listing would stall."""
+    ended, days = Event(), settings.archive.retention_days
+
+    def keep_expiring() -> None:
+        while days and not ended.is_set():
+            before = round((time.time() - days * 86_400) * 1_000)
+            for topic in (settings.topics.flags, settings.topics.messages):
+                try:
+                    if rows := expire(folders, topic, before, ended):
+                        log.info("Retention removed %d rows of %s.", rows, topic)
+                except (OSError, ServiceError) as error:
+                    cause = trouble(error) if isinstance(error, OSError) else str(error)
+                    log.error("Retention is not enforced this hour: %s", cause)
+            ended.wait(_EXPIRE_EVERY_S)
+
+    Thread(target=keep_expiring, name="retention", daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 def _stretches(
@@ -49,6 +84,7 @@ def _stretches(
     reader: RecordReader,
     pseudonyms: Pseudonyms,
     tally: Tally,
+    erasures: Callable[[], Erasures],
     batch: Sequence[KafkaRecord],
 ) -> list[Stretch]:
     by_partition: dict[Partition, list[KafkaRecord]] = {}
@@ -59,7 +95,7 @@ def _stretches(
         schema, read = (
             (FLAGS, read_flag) if partition[0] == flags_topic else (MESSAGES, reader.read)
         )
-        records, values, failures = read_all(read, run, tally)
+        records, values, failures = read_all(read, run, tally, erasures())
         if failures:  # The worker has made dead letters of such messages.
             tally.skipped["unreadable"] += len(failures)
         rows = table_of(schema, records, values, pseudonyms) if records else None

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from confluent_kafka import Message as KafkaRecord
 
-from tamiz.events.message import Message, Skip
+from tamiz.events.erasure import Erasures
+from tamiz.events.message import ERASED, Message, Skip
 from tamiz.events.records import UnreadableError
 from tamiz.telemetry.metrics import Tally
 
@@ -17,8 +18,12 @@ class Readings(NamedTuple):
 
 
 def read_all(
-    read: Callable[[KafkaRecord], Message | Skip], batch: Sequence[KafkaRecord], tally: Tally
+    read: Callable[[KafkaRecord], Message | Skip],
+    batch: Sequence[KafkaRecord],
+    tally: Tally,
+    erasures: Erasures | None = None,
 ) -> Readings:
+    erasures = erasures or None
     records, messages, failures = readings = Readings([], [], [])
     for record in batch:
         try:
@@ -28,10 +33,16 @@ def read_all(
             continue
         if isinstance(message, Skip):
             tally.skipped[message] += 1
+        elif erasures is not None and erasures.cover(message, stamp_of(record)):
+            tally.skipped[ERASED] += 1
         else:
             records.append(record)
             messages.append(message)
     return readings
+
+
+def stamp_of(record: KafkaRecord) -> int | None:
+    return stamp if (stamp := record.timestamp()[1]) >= 0 else None
 
 
 def headers_of(record: KafkaRecord) -> dict[str, str | bytes | None]:

@@ -19,12 +19,14 @@ from tamiz.connectors.pump import pump
 from tamiz.connectors.scout import Scout
 from tamiz.connectors.topics import watching_topics
 from tamiz.errors import ServiceError
+from tamiz.events.activity import Activity
 from tamiz.events.changes import Change, ChangeReader, Kind
 from tamiz.events.dead_letters import COLLECTION, DOCUMENT, REVISION, Original, dead_letter
 from tamiz.events.mapping import FieldMapping
 from tamiz.events.message import NO_TEXT, UNKNOWN_VISIBILITY, Skip, tidied
 from tamiz.events.records import Record, UnreadableError, keyed_by_id
 from tamiz.events.values import LONGEST_FIELD, as_string
+from tamiz.services.activity import ReportingSink
 from tamiz.services.running import running
 from tamiz.settings import Settings, Topics
 from tamiz.telemetry.logs import log
@@ -53,10 +55,13 @@ def run_capture(
         )
         with (
             running("capture", settings, _SENT, _DELETIONS, DEAD) as tally,
-            watching_topics(kafka, [topics.messages, topics.dead, topics.capture_state], stop),
+            watching_topics(
+                kafka, [topics.messages, topics.dead, topics.capture_state, topics.activity], stop
+            ),
             closing(Lease(kafka, topics.capture_state, f"tamiz-capture-{key}")) as lease,
         ):
             sink = KafkaSink(kafka)
+            reporting = ReportingSink(sink, Activity(topics.activity, tally.skipped))
             checkpoints = CompactedTable(kafka, topics.capture_state, sink)
             save = partial(checkpoints.put, key.encode())
             while not stop.is_set():
@@ -72,10 +77,9 @@ def run_capture(
                 ) as source:
                     source.start(_still_wanted(backfill, checkpoint, start_now))
                     start_now, backfill = False, None
+                    convert = _Converter(database, mapping, topics, tally)
                     try:
-                        pump(
-                            source, _Converter(database, mapping, topics, tally), sink, tally, stop
-                        )
+                        pump(source, convert, reporting, tally, stop)
                     except LeaseLostError:
                         log.warning("Kafka took the turn away, as it does after an outage.")
 

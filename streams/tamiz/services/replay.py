@@ -10,16 +10,18 @@ from typing import Any, Protocol
 from tamiz.archive.folders import open_folders
 from tamiz.archive.reader import ArchiveReader
 from tamiz.archive.rows import PSEUDONYMISED, messages_of
+from tamiz.connectors.compacted import erasure_table, policy_table
 from tamiz.connectors.lookups import lookups_on_demand
 from tamiz.connectors.topic_range import Missing, Period, TopicReader
 from tamiz.detect.detector import Detector
 from tamiz.errors import ServiceError
 from tamiz.events.flag import Flag
 from tamiz.events.message import NOT_PUBLIC, Message
+from tamiz.events.policy import Policies
 from tamiz.events.reading import RecordReader, read_flag
 from tamiz.events.values import iso_time
 from tamiz.services.batches import read_all
-from tamiz.services.moderation import flags_of
+from tamiz.services.moderation import raised_by
 from tamiz.settings import Settings
 from tamiz.telemetry.metrics import Tally
 
@@ -34,6 +36,7 @@ class Past(Protocol):
     """Where the messages, and the flags that they got, are read from."""
 
     marks: dict[str, bool]  # that its flags get
+    policies: Policies  # today's
 
     def messages(self, period: Period, tally: Tally) -> Iterator[tuple[list[Message], float]]:
         """In batches, each with the share that is read by then."""
@@ -43,19 +46,26 @@ class Past(Protocol):
     def missing(self) -> list[Missing]: ...
 
 
+def _todays_policies(settings: Settings) -> Policies:
+    """With no topics watched, as a replay raises no alerts."""
+    policies = policy_table(settings).now() if settings.kafka.bootstrap_servers else {}
+    return {name: policy.model_copy(update={"topics": ()}) for name, policy in policies.items()}
+
+
 class OnTopics:
     def __init__(self, settings: Settings) -> None:
         settings.require("kafka.bootstrap_servers")
         self.marks = {"replayed": True}
-        self._settings = settings
+        self._settings, self.policies = settings, _todays_policies(settings)
         self._messages = TopicReader(settings.kafka, settings.topics.messages)
         self._flags = TopicReader(settings.kafka, settings.topics.flags)
 
     def messages(self, period: Period, tally: Tally) -> Iterator[tuple[list[Message], float]]:
         with lookups_on_demand(self._settings) as look_up:
             reader = RecordReader(self._settings, look_up)
+            erasures = erasure_table(self._settings).now()
             for batch in self._messages.batches(period):
-                _, messages, failures = read_all(reader.read, batch, tally)
+                _, messages, failures = read_all(reader.read, batch, tally, erasures)
                 tally.skipped += Counter({UNREADABLE: len(failures)})
                 yield [m for m in messages if "text" in m], self._messages.share_read
 
@@ -71,6 +81,7 @@ class InArchive:
     def __init__(self, settings: Settings) -> None:
         folders, self._readable = open_folders(settings.archive), settings.privacy.readable
         self.marks = {"replayed": True, PSEUDONYMISED: True}
+        self.policies = _todays_policies(settings)
         self._messages = ArchiveReader(folders, settings.topics.messages)
         self._flags = ArchiveReader(folders, settings.topics.flags)
 
@@ -125,7 +136,7 @@ class Replay:
         report(None, "reading the earlier flags")
         earlier, counted = self._earlier_scores(), set[Version]()
         for messages, share in self._past.messages(self._period, self._tally):
-            flags, unscored = flags_of(self._detector, messages)
+            (flags, _), unscored = raised_by(self._detector, messages, self._past.policies)
             self._tally.skipped += Counter({"scoring raised": len(unscored)})
             self._scored += len(messages) - len(unscored)
             fresh = []

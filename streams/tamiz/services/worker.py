@@ -1,18 +1,20 @@
 """`tamiz worker`: `chat-messages` to `offensive-content`."""
 
 from contextlib import closing
-from functools import partial
 from threading import Event
 
+from tamiz.connectors.compacted import erasure_table, policy_table
 from tamiz.connectors.kafka_sink import KafkaSink
 from tamiz.connectors.kafka_source import Follower, KafkaSource
 from tamiz.connectors.lookups import lookups_on_demand
 from tamiz.connectors.pump import pump
 from tamiz.connectors.topics import watching_topics
 from tamiz.detect.detector import Detector
+from tamiz.events.activity import Activity
 from tamiz.events.reading import RecordReader
+from tamiz.services.activity import ReportingSink
 from tamiz.services.agent import faust_agent
-from tamiz.services.moderation import moderate
+from tamiz.services.moderation import Moderation
 from tamiz.services.running import running
 from tamiz.settings import Settings
 from tamiz.telemetry.logs import log
@@ -34,13 +36,18 @@ def run_worker(settings: Settings, stop: Event) -> None:
         detector.warm_up()  # before joining the group, whose other members would wait
         log.info("Scoring with %s", detector.model)
         reader = RecordReader(settings, look_up)
+        activity = Activity(topics.activity, tally.skipped)
+        written = [topics.flags, topics.updates, topics.dead, topics.wellbeing, topics.activity]
+        read = [topics.messages, topics.policies, topics.erasures]
         with (
-            watching_topics(
-                kafka, [topics.messages, topics.flags, topics.updates, topics.dead], stop
-            ),
-            faust_agent(partial(moderate, detector, reader, topics, tally)) as ask_agent,
+            watching_topics(kafka, [*read, *written], stop),
+            policy_table(settings).following(stop) as policies,
+            erasure_table(settings).following(stop) as erasures,
+            faust_agent(
+                Moderation(detector, reader, topics, tally, activity, policies, erasures)
+            ) as ask_agent,
             closing(
                 KafkaSource(kafka, [topics.messages], group, most_bytes, Follower(reader.forget))
             ) as source,
         ):
-            pump(source, ask_agent, KafkaSink(kafka), tally, stop)
+            pump(source, ask_agent, ReportingSink(KafkaSink(kafka), activity), tally, stop)

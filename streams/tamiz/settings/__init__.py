@@ -2,6 +2,7 @@
 
 from tamiz.settings.fields import Fields, Lookup, Rule, Stored
 from tamiz.settings.loading import load_settings
+from tamiz.settings.review import Dashboard, Notify, Smtp, Store, Webhook
 from tamiz.settings.sections import (
     CONFIG_FILE,
     Archive,
@@ -17,16 +18,21 @@ from tamiz.settings.sections import (
 __all__ = [
     "CONFIG_FILE",
     "Archive",
+    "Dashboard",
     "Fields",
     "Kafka",
     "Lookup",
     "Mongo",
     "Monitoring",
+    "Notify",
     "Privacy",
     "Rule",
     "Settings",
+    "Smtp",
+    "Store",
     "Stored",
     "Topics",
+    "Webhook",
     "Worker",
     "load_settings",
 ]

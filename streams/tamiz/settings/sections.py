@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tamiz.errors import SettingsError
 from tamiz.settings.fields import Fields, Section, preset
+from tamiz.settings.review import Dashboard, Days, Notify, Smtp, Store, Webhook
 
 CONFIG_FILE = Path("tamiz.toml")
 
@@ -38,7 +39,12 @@ class Topics(Section):
     flags: TopicName = "offensive-content"
     updates: TopicName = "offensive-content-updates"
     dead: TopicName = "chat-messages-dead"
+    wellbeing: TopicName = "wellbeing-alerts"
+    decisions: TopicName = "moderation-decisions"
+    activity: TopicName = "tamiz-activity"
     capture_state: TopicName = "tamiz-capture-state"
+    policies: TopicName = "tamiz-policies"
+    erasures: TopicName = "tamiz-erasures"
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -74,6 +80,7 @@ class Archive(Section):
     url: str | None = Field(default=None, repr=False)
     pseudonym_key: str | None = Field(default=None, repr=False)
     messages: bool = False
+    retention_days: Days | None = None
     roll_seconds: float = Field(default=300, gt=0)
     roll_megabytes: float = Field(default=64, gt=0, le=1_024)
     group_id: str = Field(default="tamiz-archive", min_length=1)
@@ -111,7 +118,16 @@ class Settings(BaseSettings):
     privacy: Privacy = Privacy()
     worker: Worker = Worker()
     archive: Archive = Archive()
+    store: Store = Store()
+    dashboard: Dashboard = Dashboard()
+    notify: Notify = Notify()
+    smtp: Smtp = Smtp()
+    webhooks: dict[str, Webhook] = {}
     monitoring: Monitoring = Monitoring()
+
+    @property
+    def wants_notices(self) -> bool:
+        return bool(self.smtp.host or self.webhooks)
 
     @model_validator(mode="after")
     def _with_the_presets_collection(self) -> Self:

@@ -112,7 +112,7 @@ def _cell_text(value: Any) -> str:
     return "" if value is None else as_text(value)
 
 
-def _inert(value: Any) -> str:
+def inert(value: Any) -> str:
     """A leading apostrophe stops a spreadsheet from running a message as a formula."""
     text = _cell_text(value)
     is_risky = isinstance(value, str) and _FORMULA.match(text) and not _NUMBER.fullmatch(text)
@@ -123,10 +123,10 @@ def _write_delimited(separator: str, file: IO[bytes], table: _Spooled) -> None:
     # Excel takes the file for UTF-8 only if it starts with a byte-order mark.
     with open(file.fileno(), "w", encoding="utf-8-sig", newline="", closefd=False) as text:
         writer = csv.writer(text, delimiter=separator)
-        writer.writerow(map(_inert, table.types))
+        writer.writerow(map(inert, table.types))
         for columns in table.columns():
             ready = (
-                values if types <= {float, int} else map(_inert, values)
+                values if types <= {float, int} else map(inert, values)
                 for values, types in zip(columns, table.types.values(), strict=True)
             )
             writer.writerows(zip(*ready, strict=True))

@@ -18,7 +18,15 @@ from tamiz.settings import Monitoring
 from tamiz.telemetry.health import health
 from tamiz.telemetry.logs import log
 
-FIRST_PORTS = {"run": 9700, "capture": 9710, "archive": 9720, "worker": 9730}
+FIRST_PORTS = {
+    "run": 9700,
+    "capture": 9710,
+    "archive": 9720,
+    "worker": 9730,
+    "dashboard": 9740,
+    "notify": 9750,
+    "intake": 9760,
+}
 
 _PORTS_A_SERVICE = 10
 _TEXT = "text/plain; charset=utf-8"

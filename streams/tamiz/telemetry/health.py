@@ -1,10 +1,15 @@
 """Whether this process's loop turns, and what it is waiting for."""
 
 import time
+from collections.abc import Callable
 from threading import Event
+from typing import TypeVar
 
 from tamiz.errors import StoppedError
 from tamiz.telemetry.logs import log, warn_now_and_then
+
+Result = TypeVar("Result")
+Trouble = TypeVar("Trouble", bound=Exception)
 
 _RETRY_S = 1
 
@@ -35,6 +40,27 @@ class Health:
         self.beat()
         if stop.wait(_RETRY_S):
             raise StoppedError
+
+    def retrying(
+        self,
+        part: str,
+        action: Callable[[], Result],
+        passing: type[Trouble],
+        explain: Callable[[Trouble], str],
+        stop: Event,
+        while_waiting: Callable[[], None] = lambda: None,
+    ) -> Result:
+        """Wait out one kind of error, saying what is wrong."""
+        while True:
+            try:
+                result = action()
+            except passing as error:
+                self.report(part, explain(error).removesuffix("."))
+                while_waiting()
+                self.wait(stop)
+            else:
+                self.report(part, None)
+                return result
 
     def unready_because(self) -> list[str]:
         return list(filter(None, [*self._troubles.values(), self.idle_because]))

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
+from prometheus_client import Counter as Total
 from prometheus_client import Gauge, Histogram, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -23,6 +24,7 @@ latency = Histogram(
 behind = Gauge("tamiz_lag_seconds", "The age of what was last read; 0 when nothing is waiting.")
 waiting = Gauge("tamiz_waiting_rows", "Rows that the archive has read, and not yet written.")
 lost = Gauge("tamiz_lost_records", "Records that Kafka deleted before this process read them.")
+notices = Total("tamiz_notices", "Tries to deliver one.", ["destination", "outcome"])
 
 
 class Tally(Collector):

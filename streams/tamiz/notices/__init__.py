@@ -1,0 +1,1 @@
+"""Notices: e-mail about what is urgent, and webhooks."""

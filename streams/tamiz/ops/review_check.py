@@ -1,0 +1,57 @@
+"""`tamiz doctor` on the store and the notices."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from tamiz.errors import ServiceError
+from tamiz.notices.mail import connected, mail_trouble
+from tamiz.ops.findings import NOTE, OK, WARNING, Finding
+from tamiz.review import activity, policies
+from tamiz.review.accounts import all_accounts
+from tamiz.review.store import Store, file_of
+from tamiz.settings import Settings
+from tamiz.vocabulary import ADMIN, MODERATOR
+
+_NAMED = 5
+
+
+def check_store(settings: Settings) -> Iterator[Finding]:
+    if (path := file_of(settings.store)) and not path.exists():
+        yield Finding(NOTE, f"There is none at {path} yet. Run: tamiz users add NAME --role admin")
+        return
+    with closing(Store(settings.store)) as store, store.reading() as connection:
+        accounts, active = all_accounts(connection), set(activity.last_seen(connection))
+        saved = [policies.policy_of(connection, name) for name in policies.versions(connection)]
+    yield Finding(OK, f"{store.name} opens, and has {len(accounts)} accounts.")
+    if not any(account.role == ADMIN for account in accounts):
+        yield Finding(WARNING, "It has no admin. Run: tamiz users add NAME --role admin")
+    moderated = {name for a in accounts if a.role == MODERATOR for name in a.communities}
+    for names, what in (
+        (active - moderated - {""}, "Only admins see the flags of"),
+        (
+            {p.community for p in saved if p.topics and not p.has_counsellor},
+            "No counsellor, so no alerts, in",
+        ),
+    ):
+        if names:
+            more = ", …" * (len(names) > _NAMED)
+            yield Finding(NOTE, f"{what} {', '.join(sorted(names)[:_NAMED])}{more}.")
+
+
+def check_notices(settings: Settings) -> Iterator[Finding]:
+    if not settings.wants_notices:
+        yield Finding(NOTE, "Not set, so a threat waits until someone looks. They need [smtp].")
+        return
+    if not settings.dashboard.url:
+        yield Finding(
+            WARNING, f"Links will point at {settings.dashboard.address}. Set url under [dashboard]."
+        )
+    if settings.webhooks:
+        yield Finding(NOTE, f"Webhooks are not called from here: {', '.join(settings.webhooks)}.")
+    if settings.smtp.host:
+        try:
+            with connected(settings.smtp):
+                pass
+        except OSError as error:
+            raise ServiceError(f"T{mail_trouble(error)[1:]}.") from None
+        yield Finding(OK, f"{settings.smtp.host} answers. No mail was sent.")

@@ -1,0 +1,1 @@
+"""The moderators' store: cases, decisions, accounts, policies and the audit log."""

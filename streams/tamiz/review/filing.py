@@ -1,0 +1,169 @@
+"""Filing flags, alerts and updates as cases. Filing anything twice changes nothing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import select
+
+from tamiz.review import tables
+from tamiz.review.arrivals import Arrival, Change
+from tamiz.review.labels import URGENT
+from tamiz.review.store import Writing, in_parts
+from tamiz.review.tables import CONFIRMED, OPEN, WRONG, cases, changes, evidence, search
+from tamiz.review.words import order_of, plain, searchable
+from tamiz.vocabulary import UNASSIGNED
+
+Row = dict[str, Any]
+
+REOPEN = "reopen"
+
+_OF_A_SCORING = ("spans", "scores", "labels", "score", "model", "policy", "reason", "event_id")
+
+
+@dataclass
+class _Case:
+    row: Row
+    texts: list[Row] = field(default_factory=list)  # its evidence
+    is_new: bool = False
+    is_changed: bool = False
+    is_reopened: bool = False
+
+
+def file_arrivals(writing: Writing, arrivals: Sequence[Arrival]) -> list[int]:
+    """Returns the id of each one's case."""
+    if not arrivals:
+        return []
+    known, filed = _cases_of(writing, {a.message["message_key"] for a in arrivals}), []
+    for message, found in arrivals:
+        same_id = known.setdefault(message["message_key"], [])
+        if (case := _matching(same_id, message)) is None:
+            same_id.append(case := _opened(message, writing.now))
+        _add(case, message, found, writing.now)
+        filed.append(case)
+    _save(writing, list({id(case): case for case in filed if case.is_changed}.values()))
+    return [case.row["id"] for case in filed]
+
+
+def file_changes(writing: Writing, arrived: Iterable[Change]) -> None:
+    """The highest revision wins, and a deletion is final."""
+    connection, latest = writing.connection, dict[bytes, Change]()
+
+    def merge(change: Change) -> None:
+        key, revision, deleted = latest.get(change.message_key, change)
+        latest[key] = Change(key, max(revision, change.revision), deleted or change.deleted)
+
+    for change in arrived:
+        merge(change)
+    for keys in in_parts(latest):
+        columns = changes.c[Change._fields]
+        for row in connection.execute(select(*columns).where(changes.c.message_key.in_(keys))):
+            merge(Change._make(row))
+        touch = cases.update().where(cases.c.message_key.in_(keys))
+        connection.execute(touch.values(changed=writing.change))
+    writing.put(changes, [c._asdict() | {"filed_at": writing.now} for c in latest.values()])
+
+
+def _cases_of(writing: Writing, keys: set[bytes]) -> dict[bytes, list[_Case]]:
+    connection, by_id, by_key = writing.connection, dict[int, _Case](), dict[bytes, list[_Case]]()
+    for part in in_parts(keys):
+        for row in connection.execute(select(cases).where(cases.c.message_key.in_(part))):
+            by_id[row.id] = _Case(row._asdict())
+            by_key.setdefault(row.message_key, []).append(by_id[row.id])
+    for ids in in_parts(by_id):
+        for row in connection.execute(select(evidence).where(evidence.c.case_id.in_(ids))):
+            by_id[row.case_id].texts.append(row._asdict())
+    return by_key
+
+
+def _matching(same_id: list[_Case], message: Row) -> _Case | None:
+    """Two communities may use one id, and neither must be shown the other's text."""
+    unassigned = None
+    for case in same_id:
+        if case.row["kind"] == message["kind"]:
+            if case.row["community"] == message["community"]:
+                return case
+            if UNASSIGNED in (case.row["community"], message["community"]):
+                unassigned = case
+    return unassigned
+
+
+def _opened(message: Row, now: int) -> _Case:
+    blank = {"labels": 0, "raised_labels": 0, "version": 0, "alarm_at": None, "waited": None}
+    return _Case({**message, **blank, "state": OPEN, "filed_at": now}, is_new=True)
+
+
+def _add(case: _Case, message: Row, found: Row, now: int) -> None:
+    row, alarmed = case.row, case.row["raised_labels"] & URGENT
+    if row["community"] == UNASSIGNED != message["community"]:  # The mapping has been mended.
+        row["community"], case.is_changed = message["community"], True
+    if same := next((text for text in case.texts if text["text"] == found["text"]), None):
+        if found["revision"] > same["revision"]:
+            same["revision"], case.is_changed = found["revision"], True
+        is_rescored = (
+            found["event_id"] != same["event_id"] and found["scored_at"] > same["scored_at"]
+        )
+        if not (is_rescored and row["state"] == OPEN):
+            return
+        same |= {name: found[name] for name in (*_OF_A_SCORING, "scored_at")}
+    else:
+        is_latest = all(found["revision"] >= text["revision"] for text in case.texts)
+        case.texts.append(found | {"id": None, "filed_at": now})
+        row["version"] += 1  # Whoever is deciding has not seen this text.
+        if found["is_live"] and is_latest:
+            row["at"] = max(row["at"], message["at"])
+        # A decision was about another text, and an edit must not shelter under it.
+        is_graver = found["labels"] & URGENT and not row["labels"] & URGENT
+        if row["state"] == WRONG or (row["state"] == CONFIRMED and is_graver):
+            row["state"], case.is_reopened, alarmed = OPEN, True, 0
+    case.is_changed, row["raised_labels"] = True, 0
+    for text in case.texts:
+        row["raised_labels"] |= text["labels"]
+    if row["state"] == OPEN:
+        row["labels"] = row["raised_labels"]
+        if found["is_live"] and found["labels"] & URGENT and not (alarmed and row["alarm_at"]):
+            row["alarm_at"] = now
+
+
+def _save(writing: Writing, changed: list[_Case]) -> None:
+    connection, new = writing.connection, [case for case in changed if case.is_new]
+    texts = [text for case in changed for text in case.texts]
+    new_texts, old_texts = [t for t in texts if not t["id"]], [t for t in texts if t["id"]]
+    for counter, rows in (("case", [case.row for case in new]), ("evidence", new_texts)):
+        for row, number in zip(rows, writing.numbers(counter, len(rows)), strict=True):
+            row["id"] = number
+    words = list(map(_summarise, changed))
+    for case in changed:
+        case.row["changed"] = writing.change
+
+    old = [case.row for case in changed if not case.is_new]
+    writing.put(cases, old)
+    writing.put(evidence, old_texts)
+    for ids in in_parts(row["id"] for row in old):
+        connection.execute(search.delete().where(search.c.rowid.in_(ids)))
+    writing.insert(cases, [case.row for case in new])
+    writing.insert(evidence, new_texts)
+    writing.insert(search, words)
+    for case in changed:
+        if case.is_reopened:
+            record_decision(writing, case.row, "", REOPEN)
+
+
+def _summarise(case: _Case) -> Row:
+    """Give the case what it shows of its latest text. Returns its row for the search."""
+    row, texts = case.row, sorted(case.texts, key=lambda text: (-text["revision"], -text["id"]))
+    for text in texts:
+        text["case_id"] = row["id"]
+    latest, plains = texts[0], [plain(text["text"]) for text in texts]
+    row["evidence_id"], row["text_order"] = latest["id"], order_of(plains[0])
+    row["score"], row["model"] = latest["score"], latest["model"]
+    names = plain(f"{row['author']} {row['author_name']}")
+    return {"rowid": row["id"], "words": searchable([*plains, names])}
+
+
+def record_decision(writing: Writing, case: Row, account: str, action: str, note: str = "") -> None:
+    """`case` is as the action has left it."""
+    after = {name: case[name] for name in ("evidence_id", "state", "labels", "version")}
+    who = {"account": account, "action": action, "note": note, "at": writing.now}
+    number = writing.numbers("decision", 1)[0]
+    writing.insert(tables.decisions, [{"id": number, "case_id": case["id"], **after, **who}])
