@@ -15,6 +15,7 @@ import torch
 from sklearn.metrics import f1_score, roc_auc_score
 
 import peers
+from dashboard import dashboard
 from measuring import chat, compare, one_core, seconds
 from pipeline import capture, latency, memory, services
 from streaming import throughput
@@ -153,7 +154,9 @@ def _score_file(model: str, path: Path, rows: int) -> None:
 
 def main() -> None:
     scoring = quality, library, worker, second_opinion, commands
-    parts = {part.__name__: part for part in (*scoring, services, capture, latency, memory)}
+    parts = {
+        part.__name__: part for part in (*scoring, services, capture, latency, memory, dashboard)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, required=True, help="holds the public corpora")
     parser.add_argument("--only", choices=parts, nargs="+")

@@ -70,7 +70,7 @@ class Rig:
     def _command(self, contestant: str) -> list[str]:
         if contestant in ("fast", "default"):
             return [sys.executable, "-m", "tamiz", "worker", "--model", contestant]
-        if contestant in ("capture", "archive"):
+        if contestant in ("capture", "archive", "dashboard"):
             return [sys.executable, "-m", "tamiz", contestant]
         script = str(Path(__file__).with_name("passthrough.py"))
         python = _with_quix() if contestant == "quix" else sys.executable

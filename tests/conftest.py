@@ -1,18 +1,23 @@
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
 from uuid import uuid4
 
 import pytest
+from argon2 import PasswordHasher, profiles
 from hypothesis import settings
 from pymongo import MongoClient
 
 from harness import Cluster, source_of, wait_for_log
 from hdfs import Hdfs, find_hadoop
+from postgres import local_postgres, new_database
 from tamiz import Detector
+from tamiz import settings as configuration
 from tamiz.detect.bundle import Bundle
 from tamiz.detect.detector import SHIPPED_MODELS
 from tamiz.errors import ServiceError
 from tamiz.ops.local_mongo import find_mongod, local_mongo
+from tamiz.review import accounts
+from tamiz.review.store import Store
 from tamiz.text.normaliser import Normaliser
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -101,6 +106,41 @@ def capture(mongo_uri, collection):
         return service
 
     return started
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with ExitStack() as stack:
+        try:
+            url = stack.enter_context(local_postgres("-c", "fsync=off"))
+        except ServiceError as error:
+            pytest.skip(str(error))
+        yield url
+
+
+@pytest.fixture
+def _cheap_hashes(monkeypatch):
+    monkeypatch.setattr(accounts, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_url(request, tmp_path):
+    if request.param == "sqlite":
+        return str(tmp_path / "tamiz.db")
+    return new_database(request.getfixturevalue("postgres"), f"store_{uuid4().hex[:8]}")
+
+
+@pytest.fixture
+def any_store(store_url, _cheap_hashes):
+    with closing(Store(configuration.Store(url=store_url))) as opened:
+        yield opened
+
+
+@pytest.fixture
+def store(_cheap_hashes):
+    """The default one, which the test's services open too."""
+    with closing(Store(configuration.Store())) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -97,9 +97,9 @@ class Incoming:
 
 
 class Cluster:
-    def __init__(self, folder, address=None):
+    def __init__(self, folder, address=None, group=None):
         self._stack, self._folder = ExitStack(), folder
-        self.group = f"workers-{uuid4().hex[:8]}"
+        self.group = group or f"workers-{uuid4().hex[:8]}"
         self.topics = Topics(**{role: f"{name}-{self.group}" for role, name in Topics()})
         wanted = [
             topic._replace(partitions=min(topic.partitions, _PARTITIONS))

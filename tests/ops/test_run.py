@@ -26,7 +26,14 @@ def test_run_keeps_every_configured_service_going(kafka, mongo_uri, collection):
     until(lambda: 'tamiz_waiting_rows{process="archive-1"} 1.0' in ask(run, "/metrics")[1])
     stop(run)
     assert len(archived("archive", kafka.topics.flags)) == 1
-    assert {entry["service"] for entry in entries(run)} == {"run", "capture", "worker", "archive"}
+    assert {entry["service"] for entry in entries(run)} == {
+        "run",
+        "capture",
+        "worker",
+        "archive",
+        "intake",
+        "dashboard",
+    }
 
 
 def test_processes_are_members_of_one_group(kafka):
@@ -49,7 +56,7 @@ def test_processes_are_members_of_one_group(kafka):
 
 
 def test_it_gives_up_when_every_service_keeps_failing(kafka):
-    run = kafka.run("run", "--model", "none", ARCHIVE__PSEUDONYM_KEY="")
+    run = kafka.run("run", "--model", "none", ARCHIVE__PSEUDONYM_KEY="", DASHBOARD__ENABLED=False)
     assert run.returncode == 1
     assert "There is no model" in run.stderr
     assert "Every service keeps failing" in run.stderr

@@ -72,11 +72,11 @@ def test_init_writes_the_config_once_and_creates_the_topics():
         first = tamiz("init", "--bootstrap-servers", broker.address)
         written = Path("tamiz.toml").read_text()
         second = tamiz("init")
-    assert (first.returncode, first.stdout.count("Created the topic")) == (0, 5)
-    assert (second.returncode, second.stdout.count("Found the topic")) == (0, 5)
+    assert (first.returncode, first.stdout.count("Created the topic")) == (0, 10)
+    assert (second.returncode, second.stdout.count("Found the topic")) == (0, 10)
     assert Path("tamiz.toml").read_text() == written
 
 
 def test_init_without_a_broker_prints_the_commands():
     run = tamiz("init")
-    assert (run.returncode, run.stdout.count("kafka-topics.sh")) == (0, 5)
+    assert (run.returncode, run.stdout.count("kafka-topics.sh")) == (0, 10)

@@ -16,6 +16,7 @@ from tamiz.vocabulary import FLAG_LABELS, LIKELY, TOPICS
 DESCRIBING = ("community", "chat", "chat_name", "thread", "author", "author_name")
 
 _MOST_SPANS, _MOST_SCORES, _LONGEST_NAME = 500, 64, 100
+_NUMBERS = (float, int)
 _OF_FLAGS, _OF_ALERTS = bits_of(FLAG_LABELS), bits_of(TOPICS)
 
 
@@ -54,7 +55,7 @@ def arrival_of(kind: str, event: Mapping[str, Any], produced_at: int) -> Arrival
             "spans": orjson.dumps(spans).decode(),
             "scores": orjson.dumps(scores).decode(),
             "labels": _labels(scores, spans) & (_OF_FLAGS if is_flag else _OF_ALERTS),
-            "score": score if _is_probability(score) else 0,
+            "score": score if type(score) in _NUMBERS and 0 <= score <= 1 else 0,
             "model": _text(event.get("model"))[:_LONGEST_NAME],
             "policy": _integer(event.get("policy"), 31),
             "reason": _text(event.get("reason"))[:_LONGEST_NAME] or "model",
@@ -81,6 +82,8 @@ def _id_of(event: Mapping[str, Any]) -> str:
 
 
 def _text(value: Any) -> str:
+    if type(value) is str and value.isprintable():  # as nearly all are
+        return value[:LONGEST_FIELD]
     return "" if value is None else storable(field_text(value))
 
 
@@ -93,14 +96,12 @@ def _integer(value: Any, bits: int) -> int:
     return value if type(value) is int and value.bit_length() <= bits else 0
 
 
-def _is_probability(value: Any) -> bool:
-    return type(value) in (float, int) and 0 <= value <= 1
-
-
 def _scores(given: Any) -> dict[str, float]:
     if type(given) is not dict or len(given) > _MOST_SCORES:
         return {}
-    return {name: p for name, p in given.items() if name in BIT and _is_probability(p)}
+    return {
+        name: p for name, p in given.items() if name in BIT and type(p) in _NUMBERS and 0 <= p <= 1
+    }
 
 
 def _spans(given: Any, length: int) -> list[tuple[int, int, str]]:

@@ -11,7 +11,7 @@ from threading import RLock
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from tamiz.compiled import Longs
 from tamiz.review.labels import COMBINATIONS

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import blake2b
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,7 +41,7 @@ _CHANGE = "change"
 _COUNTER = select(counters.c.value).where(counters.c.name == bindparam("name"))
 _LOCK_S, _CONNECT_S = 30, 5
 _MIGRATION_LOCK = 0x74616D697A
-_PARAMETERS = 5_000
+_PARAMETERS, _MANY_ROWS = 5_000, 20
 _PRAGMAS = (
     "synchronous = FULL",  # A decision has no other copy.
     "secure_delete = ON",
@@ -68,8 +69,32 @@ class Writing:
         return range(last - count + 1, last + 1)
 
     def insert(self, table: TableClause, rows: Sequence[dict[str, Any]]) -> None:
-        if rows:
-            self.connection.execute(table.insert(), rows)
+        """Many go straight to the driver, as binding their values would take most of the time."""
+        if len(rows) < _MANY_ROWS:
+            if rows:
+                self.connection.execute(table.insert(), rows)
+            return
+        names = ", ".join(f'"{name}"' for name in rows[0])
+        values = list(map(itemgetter(*rows[0]), rows))
+        if is_sqlite(self.connection):
+            marks = ", ".join("?" * len(rows[0]))
+            self.connection.exec_driver_sql(
+                f"INSERT INTO {table.name} ({names}) VALUES ({marks})", values
+            )
+            return
+        import psycopg  # which SQLAlchemy has loaded, for PostgreSQL alone
+
+        driver: Any = self.connection.connection
+        try:
+            with (
+                driver.cursor() as cursor,
+                cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy,
+            ):
+                for row in values:
+                    copy.write_row(row)
+        except psycopg.OperationalError as error:
+            self.connection.invalidate()
+            raise OperationalError(None, None, error) from None
 
     def put(self, table: Table, rows: Sequence[dict[str, Any]], adding: str | None = None) -> None:
         """Insert, or else replace. A column that is named by `adding` is summed instead."""
@@ -80,7 +105,9 @@ class Writing:
         updated = {name: insert.excluded[name] for name in rows[0] if name not in keys}
         if adding:
             updated[adding] = table.c[adding] + updated[adding]
-        self.connection.execute(insert.on_conflict_do_update(keys, set_=updated), rows)
+        self.connection.execute(
+            insert.on_conflict_do_update(index_elements=keys, set_=updated), rows
+        )
 
 
 class Store:
@@ -191,7 +218,7 @@ def key_of(*parts: str) -> bytes:
 
 def storable(value: str) -> str:
     """With U+FFFD, which keeps offsets, for what PostgreSQL or UTF-8 cannot hold."""
-    return well_formed(value).replace("\0", "\ufffd")
+    return (value if value.isascii() else well_formed(value)).replace("\0", "\ufffd")
 
 
 def in_parts(items: Iterable[Item]) -> Iterator[list[Item]]:

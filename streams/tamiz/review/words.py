@@ -8,8 +8,8 @@ from sqlalchemy import Connection, text
 
 from tamiz.review.store import is_sqlite
 
-MOST_SEARCHED = 8  # words
-
+_MOST_SEARCHED = 16  # words
+_SHORTEST_BEGINNING = 3  # letters; fewer must be a whole word
 _WORD = re.compile(r"([^\W_]{1,40})[^\W_]*")
 _UNORDERED = re.compile(r"[^a-z0-9]+")
 _ORDERED_BY = 12  # letters and digits, which is what 63 bits hold
@@ -48,15 +48,15 @@ def order_of(plain_text: str) -> int:
 
 def found_by(connection: Connection, query: str) -> str:
     """The ids, between commas, of the cases that have every word. There may be a million."""
-    words = list(dict.fromkeys(searchable([plain(query)]).split()))[:MOST_SEARCHED]
+    words = list(dict.fromkeys(searchable([plain(query)]).split()))[:_MOST_SEARCHED]
     if not words:
         return ""
     if is_sqlite(connection):
         sql = "SELECT group_concat(rowid) FROM search WHERE search MATCH :words"
-        wanted = " ".join(f'"{word}"*' for word in words)
+        wanted = " ".join(f'"{word}"' + "*" * (len(word) >= _SHORTEST_BEGINNING) for word in words)
     else:
         sql = (
             "SELECT string_agg(rowid::text, ',') FROM search WHERE words @@ CAST(:words AS tsquery)"
         )
-        wanted = " & ".join(f"{word}:*" for word in words)
+        wanted = " & ".join(word + ":*" * (len(word) >= _SHORTEST_BEGINNING) for word in words)
     return connection.scalar(text(sql), {"words": wanted}) or ""

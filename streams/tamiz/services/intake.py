@@ -43,7 +43,7 @@ from tamiz.telemetry.metrics import Tally
 Result = TypeVar("Result")
 
 _FILED = "filed"
-_BATCH = 1_200_000  # bytes, which hold the store's lock for a tenth of a second or so
+_BATCH = 2_000_000  # bytes, which hold the store's lock for about a fifth of a second
 
 
 class Read(NamedTuple):

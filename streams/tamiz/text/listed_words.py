@@ -4,6 +4,7 @@ The words are grafted onto the model's trie for the length of one search. So the
 model's own code, and one community's words never change what is found for another.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -45,6 +46,7 @@ from tamiz.text.tokens import (
 _OF_A_LISTED_WORD = SOUGHT | OFFENSIVE | OFTEN_MASKED | -FIRST_LANGUAGE
 _SHORTEST_GRAFT = 3  # Shorter words are found as written; their disguises would turn up by chance.
 _LISTS_KEPT = 4_096
+_HOST = re.compile(r"[\w-]+(\.[\w-]+)+(/\S*)?")  # which is also looked for inside links
 
 
 class Match(NamedTuple):
@@ -108,10 +110,13 @@ class WordFinder:
     def _graft(self, words: tuple[str, ...]) -> _Graft:
         base, tokens = self._model.lexicon, self._model(words)
         phrases: dict[int, list[list[_Part]]] = {}
+        link = int(self._model(["https://example.org"]).table[0, HASH])
         for at, word in enumerate(words):
             rows = tokens.table[tokens.bounds[at] : tokens.bounds[at + 1]].tolist()
             if parts := [_Part(row[HASH], _written(row, word)) for row in rows]:
                 phrases.setdefault(parts[0].key, []).append(parts)
+            if _HOST.fullmatch(word):
+                phrases.setdefault(link, []).append([_Part(link, word.casefold())])
 
         trie, entries, spellings = _Overlay(base.nodes), list[list[int]](), b""
         for form in sorted({form for at in range(len(words)) for form in tokens.words(at)}):
@@ -171,7 +176,9 @@ def _matches(
         if row[HASH] != part.key:
             return False
         written = _written(row, text)
-        return part.written in written if row[CLASS] == LINK else part.written == written
+        if row[CLASS] == LINK:
+            return bool(re.search(rf"(?<![\w-]){re.escape(part.written)}(?![\w-])", written))
+        return part.written == written
 
     firsts = np.flatnonzero(np.isin(tokens.table[:, HASH], list(phrases)))
     messages = np.searchsorted(tokens.bounds, firsts, "right") - 1
