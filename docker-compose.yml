@@ -100,6 +100,16 @@ services:
     <<: *service
     command: [archive]
 
+  dashboard:
+    <<: *service
+    command: [dashboard, --host, 0.0.0.0]
+    ports: ["127.0.0.1:8700:8700"]
+
+  notify:
+    <<: *service
+    profiles: [notify]
+    command: [notify]
+
   mongo:
     image: mongo:8.0.13
     profiles: [mongo]

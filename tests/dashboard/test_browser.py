@@ -30,8 +30,17 @@ NASTY = [
 expect.set_options(timeout=30_000)
 
 
+@pytest.fixture(scope="session")
+def caddy():
+    try:
+        return fetched("caddy", "caddy 2.*", print) / "bin" / "caddy"
+    except ServiceError as error:
+        pytest.skip(str(error))
+
+
 @pytest.fixture(scope="module")
-def chromium():
+def chromium(mongod, caddy):
+    """After what has to be fetched, which needs an event loop of its own."""
     path = next(
         filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
     )
@@ -266,11 +275,7 @@ def test_axe_finds_nothing_serious_and_nothing_is_wider_than_the_screen(
     assert faults == []
 
 
-def test_live_updates_pass_through_the_example_tls_proxy(store, address, visit, tmp_path):
-    try:
-        caddy = fetched("caddy", "caddy 2.*", print) / "bin" / "caddy"
-    except ServiceError as error:
-        pytest.skip(str(error))
+def test_live_updates_pass_through_the_example_tls_proxy(store, address, visit, caddy, tmp_path):
     site, example = (
         f"https://localhost:{free_port()}",
         Path(__file__).parents[2] / "deploy" / "Caddyfile",

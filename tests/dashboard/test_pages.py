@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 from html import unescape
 from io import StringIO
+from itertools import pairwise
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -106,7 +107,7 @@ def test_times_and_days_are_the_viewers(store, browser):
 def test_a_charts_days_follow_the_clock_when_it_changes():
     since = round(datetime(2026, 3, 27, 12, tzinfo=UTC).timestamp() * 1000)
     starts = bars(since, since + 3 * DAY, ZoneInfo("Europe/Madrid")).starts
-    assert [(b - a) // HOUR for a, b in zip(starts, starts[1:], strict=False)] == [24, 24, 23]
+    assert [(b - a) // HOUR for a, b in pairwise(starts)] == [24, 24, 23]
 
 
 @pytest.mark.parametrize(

@@ -52,12 +52,12 @@ def test_it_has_no_secret_of_its_own_and_by_default_no_database(compose):
     refused = compose({}, "config")
     assert (refused.returncode, ".env" in refused.stderr) == (1, True)
     started = compose(FILLED_IN, "config", "--services").stdout.split()
-    assert sorted(started) == ["archive", "capture", "init", "kafka", "worker"]
+    assert sorted(started) == ["archive", "capture", "dashboard", "init", "kafka", "worker"]
 
 
 def test_tamiz_parses_each_command_line_and_environment(services, monkeypatch):
     ours = {name: s for name, s in services.items() if s["image"].startswith("tamiz:")}
-    assert len(ours) == 4
+    assert len(ours) == 6
     for name, service in ours.items():
         mounted = {volume["target"]: volume["source"] for volume in service["volumes"]}
         environment = dict(service["environment"])

@@ -39,7 +39,7 @@ def arrival_of(kind: str, event: Mapping[str, Any], produced_at: int) -> Arrival
     is_flag = kind == FLAG
     scores = _scores(event.get("labels" if is_flag else "topics"))
     spans = _spans(event.get("spans"), len(text))
-    score = event.get("score") if is_flag else max(scores.values(), default=0)
+    score: Any = event.get("score") if is_flag else max(scores.values(), default=0)
     is_live = not (event.get("historical") is True or event.get("replayed") is True)
     is_edit = event.get("edited") is True
 

@@ -9,7 +9,7 @@ from tamiz.languages import RefusedError, translatable
 from tamiz.review import audit
 from tamiz.review.store import Store, Writing
 from tamiz.review.tables import accounts, memberships, policies
-from tamiz.review.words import plain, searchable
+from tamiz.review.words import plain
 from tamiz.vocabulary import COUNSELLOR, LONGEST_COMMUNITY
 
 
@@ -29,7 +29,7 @@ def check_words(policy: Policy) -> None:
         if len(words) > MOST_WORDS:
             raise RefusedError("A list has up to %(most)d words or phrases.", most=MOST_WORDS)
         for word in words:
-            if len(word) > LONGEST_WORD or not searchable([plain(word)]):
+            if len(word) > LONGEST_WORD or not plain(word).strip():
                 raise RefusedError(
                     "“%(word)s” cannot be listed. Give a word, an emoji or a phrase, "
                     "of up to %(most)d characters.",

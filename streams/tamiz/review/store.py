@@ -46,8 +46,8 @@ _PRAGMAS = (
     "synchronous = FULL",  # A decision has no other copy.
     "secure_delete = ON",
     "cache_size = -32000",
-    "wal_autocheckpoint = 10000",
-    "journal_size_limit = 67108864",
+    "wal_autocheckpoint = 30000",  # pages. Each batch of flags changes a few thousand.
+    "journal_size_limit = 134217728",
 )
 
 

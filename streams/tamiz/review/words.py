@@ -10,8 +10,8 @@ from tamiz.review.store import is_sqlite
 
 _MOST_SEARCHED = 16  # words
 _SHORTEST_BEGINNING = 3  # letters; fewer must be a whole word
-_WORD = re.compile(r"([^\W_]{1,40})[^\W_]*")
-_UNORDERED = re.compile(r"[^a-z0-9]+")
+_LONG_WORD = re.compile(r"(?<![^ ])([^ ]{40})[^ ]+")
+_SAFE_WORD, _MOST_CHARACTERS = 500, 120_000
 _ORDERED_BY = 12  # letters and digits, which is what 63 bits hold
 
 
@@ -24,7 +24,8 @@ class _Plain(dict[int, str]):
             plain = f" u{code:06x} "  # An emoji is a word.
         else:
             parts = unicodedata.normalize("NFKD", char).casefold().replace("·", "")
-            plain = "".join(c for c in parts if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
+            seen = (c for c in parts if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
+            plain = "".join(c if c.isalnum() else " " for c in seen)
         self[code] = plain
         return plain
 
@@ -33,22 +34,25 @@ _PLAIN = _Plain()
 
 
 def plain(written: str) -> str:
-    return written.lower() if written.isascii() else written.translate(_PLAIN)
+    """Only letters, digits and spaces."""
+    return written.translate(_PLAIN)
 
 
 def searchable(plain_texts: Iterable[str]) -> str:
-    return " ".join(_WORD.findall(" ".join(plain_texts)))
+    """PostgreSQL refuses a word of over 2,046 bytes, and a row's words of over a megabyte."""
+    words = " ".join(plain_texts)[:_MOST_CHARACTERS]
+    return _LONG_WORD.sub(r"\1", words) if len(words) > _SAFE_WORD else words
 
 
 def order_of(plain_text: str) -> int:
     """A number that sorts as the text's first letters do."""
-    letters = _UNORDERED.sub("", plain_text[: 4 * _ORDERED_BY])[:_ORDERED_BY]
-    return int(letters.ljust(_ORDERED_BY, "0"), 36)
+    letters = plain_text[: 4 * _ORDERED_BY].encode("ascii", "ignore").replace(b" ", b"")
+    return int(letters[:_ORDERED_BY].ljust(_ORDERED_BY, b"0"), 36)
 
 
 def found_by(connection: Connection, query: str) -> str:
     """The ids, between commas, of the cases that have every word. There may be a million."""
-    words = list(dict.fromkeys(searchable([plain(query)]).split()))[:_MOST_SEARCHED]
+    words = list(dict.fromkeys(_LONG_WORD.sub(r"\1", plain(query)).split()))[:_MOST_SEARCHED]
     if not words:
         return ""
     if is_sqlite(connection):

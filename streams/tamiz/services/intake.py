@@ -5,6 +5,7 @@ new store reads all that Kafka has, and one restored from a backup reads what it
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from threading import Event
@@ -105,7 +106,8 @@ class StoreSink(Follower):
     ) -> None:
         super().__init__(lambda: None)
         self._store, self._topics, self._tally = store, topics, tally
-        self._stop, self._tend = stop, tend
+        self._stop, self._tend, self._thread = stop, tend, ThreadPoolExecutor(1, "filing")
+        self._filing: tuple[Sequence[Read], Future[None]] | None = None
 
     def assigned(self, ends: dict[Partition, range | None]) -> dict[Partition, int]:
         """Each starts at the last record filed, which must be the same record still."""
@@ -123,15 +125,28 @@ class StoreSink(Follower):
             starts[partition] = last + (held is not None and 0 <= last < held.start)
         return starts
 
-    def write(self, reads: Sequence[Read], while_waiting: Hold) -> None:
+    def write(self, reads: Sequence[Read], while_waiting: Hold) -> dict[Partition, int]:
+        """Returns as the commit starts, so that the next batch is read while the disk works."""
+        durable = self.flush(while_waiting)
         self._retrying(partial(self._tend, while_waiting, bool(reads)), while_waiting)
         if reads:
-            self._retrying(partial(self._file, reads), while_waiting)
+            committing = Event()
+            self._filing = reads, self._thread.submit(self._file, reads, committing.set)
+            self._filing[1].add_done_callback(lambda _: committing.set())
+            committing.wait()
+        return durable
 
-    def flush(self, while_waiting: Hold) -> None:
-        """Nothing is kept back."""
+    def flush(self, while_waiting: Hold) -> dict[Partition, int]:
+        if self._filing is None:
+            return {}
+        (reads, outcome), self._filing = self._filing, None
+        try:
+            outcome.result()
+        except StoreUnavailableError:
+            self._retrying(partial(self._file, reads, lambda: None), while_waiting)
+        return {read.partition: read.offset + 1 for read in reads}
 
-    def _file(self, reads: Sequence[Read]) -> None:
+    def _file(self, reads: Sequence[Read], on_commit: Callable[[], None]) -> None:
         topics, by_topic = self._topics, dict[str, list[Read]]()
         with self._store.writing() as writing:
             filed, reached, strange = _positions(writing.connection), {}, None
@@ -154,6 +169,7 @@ class StoreSink(Follower):
             file_counts(writing, (c for read in readable(topics.activity) for c in read.content))
             rows = [(*partition, read.offset, read.stamp) for partition, read in reached.items()]
             writing.put(positions, [dict(zip(positions.c.keys(), r, strict=True)) for r in rows])
+            on_commit()
         skipped += ["unreadable" for own in by_topic.values() for r in own if r.content is None]
         self._tally.skipped.update(skipped)
         self._tally.counts[_FILED] += len(arrivals)
