@@ -85,5 +85,7 @@ def test_the_first_config_is_private_and_shows_every_setting():
     written["archive"]["pseudonym_key"] = None
     assert written == Settings().model_dump()
     uncommented = re.sub(r"(?m)^# (?!all_public)(\S+ = )", r"\1", path.read_text())
-    for name, section in load(uncommented):
+    sections = dict(load(uncommented))
+    assert sections.pop("webhooks")
+    for name, section in sections.items():
         assert set(dict(section)) - section.model_fields_set <= {"all_public"}, name

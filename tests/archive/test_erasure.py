@@ -79,6 +79,20 @@ def test_erased_text_leaves_the_store_and_the_archive_and_no_replay_brings_it_ba
     assert (without_key.returncode, "pseudonym_key" in without_key.stderr) == (1, True)
 
 
+def test_saving_an_erased_message_again_does_not_bring_it_back_but_a_new_edit_is_scored(
+    kafka, capture, collection
+):
+    document = {"text": INSULT, "author": "pupil-17", "sent_at": now() - DAY}
+    collection.insert_many([{"_id": name, **document} for name in ("liked", "edited")])
+    capture(kafka)
+    assert kafka.run("erase", "--author", "pupil-17").returncode == 0
+    collection.replace_one({"_id": "liked"}, document | {"likes": 1})
+    collection.update_one({"_id": "edited"}, {"$set": {"text": "te voy a matar"}})
+    kafka.start("worker")
+    until(lambda: kafka.committed() == 2)
+    assert [flag["id"] for flag in kafka.values(kafka.topics.flags)] == ["edited"]
+
+
 def test_retention_removes_old_files_and_they_are_not_archived_again(kafka):
     topic, flag = kafka.topics.flags, {"id": "old", "text": INSULT}
     for partition, days in ((0, 9), (0, 8), (1, 8), (1, 1)):

@@ -174,6 +174,28 @@ def test_deciding_by_keyboard_and_in_bulk(store, address, visit):
     after("", "ooooo")
 
 
+def test_undo_takes_back_ones_own_last_decision_even_before_it_is_answered(store, address, visit):
+    ids = file(store, *apart(4))
+    page = visit(address, "marta")
+    decide(store, ids[0], "wrong")
+    expect(page.locator(".verdict")).to_have_count(1)
+    page.keyboard.type("jjc")
+    expect(page.locator(".verdict")).to_have_count(2)
+    page.keyboard.type("acu")
+    until(lambda: len(stored(store)[-1].history) == 2)
+    assert states(store) == list("wcoo")
+
+
+def test_a_long_sitting_makes_room_and_skips_nothing(store, address, visit):
+    file(store, *apart(260))
+    page = visit(address, "marta")
+    for left in (210, 160, 110, 60, 10, 0):
+        page.keyboard.type("ac")
+        expect(page.locator("#total")).to_have_text(str(left))
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+    assert page.locator(".case").count() <= 200
+
+
 def test_a_second_moderator_is_told_and_overwrites_nothing(store, address, visit):
     (number,) = file(store, flag())
     page = visit(address, "marta")

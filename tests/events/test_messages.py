@@ -118,6 +118,8 @@ def test_a_flag_has_our_fields_and_the_verdict_without_topics(detector):
     verdict = detector.score(INSULT).to_dict()
     del verdict["topics"], verdict["topic_spans"]
     assert flag == verdict | {
+        "policy": 0,
+        "reason": "model",
         "schema": 1,
         "event_id": flag["event_id"],
         "id": "m1",

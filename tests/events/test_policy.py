@@ -171,7 +171,9 @@ BEFORE, AFTER = 1_700_000_000_000, 1_900_000_000_000
         ({}, AFTER, False),
         ({"author": "7 "}, BEFORE, False),
         ({"sent_at": BEFORE}, AFTER, True),
-        ({"sent_at": BEFORE, "edited": True}, AFTER, False),
+        ({"sent_at": BEFORE, "edited": True}, AFTER, True),  # as when it is saved again whole
+        ({"edited": True}, AFTER, True),
+        ({"sent_at": BEFORE, "edited": True, "edited_at": AFTER}, AFTER, False),
         ({"edited": True, "scored_at": BEFORE}, AFTER, True),
         ({"sent_at": BEFORE, "edited": True, "replayed": True}, AFTER, True),
         ({"historical": True}, AFTER, True),

@@ -15,6 +15,7 @@ from tamiz.errors import SettingsError
 from tamiz.notices.destination import BackOff, UndeliveredError
 from tamiz.notices.webhooks import GoneError, Hook
 from tamiz.notices.wording import harmless
+from tamiz.review.decisions import report
 from tamiz.settings import Settings, load_settings
 
 SECRET, NEXT_SECRET = ("whsec_" + b64encode(bytes(range(n, n + 32))).decode() for n in (0, 1))
@@ -140,6 +141,20 @@ def test_slack_gets_one_notice_for_a_pile_on_and_another_if_it_turns_into_threat
     assert len(texts_after(*(flag(chat=str(n)) for n in range(99)))) == 1
     decide(any_store, 1, "wrong")
     assert "erróneos: 1" in texts_after()[0]
+
+
+def test_a_stream_of_insults_hides_no_later_threat_from_slack(store, endpoint):
+    for minutes in range(54, -1, -9):
+        file(store, flag(scored_at=ago(minutes * MINUTE), **THREAT if minutes in (54, 0) else {}))
+        hook(store, endpoint, format="slack").deliver()
+    assert len(endpoint.requests) == 2
+
+
+def test_whoever_got_a_flag_hears_of_its_correction_and_of_reports(store, endpoint):
+    decide(store, file(store, flag(**THREAT))[0], "relabel", labels=["insult"])
+    report(store, MODERATOR, {"id": "missed", "text": "ya verás", "community": "mar"}, ["threat"])
+    hook(store, endpoint, labels=["threat"], min_score=0.5).deliver()
+    assert [e["data"].get("action") for e in verified(endpoint)] == [None, "relabel", "report"]
 
 
 def test_slack_text_mentions_nobody(store, endpoint):

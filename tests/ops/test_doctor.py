@@ -66,12 +66,15 @@ def test_a_missing_broker_and_a_lone_mongod(mongod, tmp_path):
     assert "--replSet" in run.stdout
 
 
-@pytest.mark.parametrize(("answer", "kept"), [(b"y\n", True), (b"\n", False)])
-def test_init_asks_whether_to_archive_the_messages(answer, kept):
+@pytest.mark.parametrize(
+    ("answer", "kept", "days"), [(b"y\n-1\n30\n", True, 30), (b"\n\n", False, None)]
+)
+def test_init_asks_what_to_keep_and_for_how_long(answer, kept, days):
     ours, theirs = pty.openpty()
     os.write(ours, answer)
-    run = subprocess.run([*TAMIZ, "init"], stdin=theirs, capture_output=True, text=True)
+    run = subprocess.run([*TAMIZ, "init"], stdin=theirs, capture_output=True, text=True, timeout=60)
     for descriptor in (ours, theirs):
         os.close(descriptor)
     assert "every scored message" in run.stdout
-    assert load_settings().archive.messages is kept
+    written = load_settings()
+    assert (written.archive.messages, written.store.retention_days) == (kept, days)

@@ -112,3 +112,10 @@ def test_the_command_changes_lists_and_removes(tmp_path):
     assert (listed["communities"], listed["email"]) == (["sol"], "ana@example.org")
     assert tamiz("users", "remove", "ana").returncode == 0
     assert "no account named" in tamiz("users", "revoke", "ana").stderr
+
+
+def test_a_store_with_no_accounts_turns_no_alerts_off(store):
+    published = Policy(community="mar", version=4, topics=("distress",), has_counsellor=True)
+    with store.writing() as writing:
+        policies.adopt(writing, [published])
+        assert policies.policy_of(writing.connection, "mar") == published

@@ -269,3 +269,38 @@ def test_nothing_goes_by_age_unless_a_retention_is_set(any_store, store_url):
     with closing(Store(settings.Store(url=store_url, retention_days=30))) as limited:
         assert forgetting.expire(limited) == 2
     assert [case.row.message_id for case in stored(any_store)] == ["young"]
+
+
+@pytest.mark.parametrize("later", [{"revision": 1}, {"revision": 9, "replayed": True}])
+def test_rescoring_another_revision_undoes_no_decision(any_store, later):
+    decide(any_store, file(any_store, flag(id="m", revision=5))[0], "wrong")
+    file(any_store, flag(id="m", **THREAT, **later))
+    assert stored(any_store)[0].row.state == "wrong"
+
+
+def test_a_mended_mapping_fills_in_a_case_but_another_message_does_not_join_it(any_store):
+    file(any_store, flag(id="m", author=None, chat=None), flag(id="m"))
+    file(any_store, flag(id="m", community=None, text="de otra persona"))
+    ((row, texts),) = ((case.row, case.texts) for case in stored(any_store, MODERATOR))
+    assert (row.author, row.chat, len(texts), len(stored(any_store))) == ("iker", "3B", 1, 2)
+
+
+def test_a_live_flag_that_a_backfill_overtook_still_goes_out_once(any_store):
+    (number,) = file(any_store, flag(id="m", historical=True, **THREAT))
+    decide(any_store, number, "note", note="seen")
+    with any_store.reading() as connection:
+        items, last = flags_after(connection, 0, 9)
+    file(any_store, live := flag(id="m", **THREAT), live)
+    with any_store.reading() as connection:
+        assert (items, len(flags_after(connection, last, 9).items)) == ([], 1)
+    (case,) = stored(any_store)
+    assert (len(case.texts), case.history[0].evidence_id) == (1, case.texts[0].id)
+    assert case.row.alarm_at
+
+
+def test_a_report_or_a_milder_scoring_changes_only_what_it_should(any_store):
+    file(any_store, flag(id="m", revision=7, labels={"threat": 0.9}, scored_at=ago(9_000)))
+    file(any_store, flag(id="m", revision=7))
+    assert [(c.row.alarm_at, c.row.version) for c in stored(any_store)] == [(None, 2)]
+    decisions.report(any_store, MODERATOR, flag(id="m"), ["insult"])
+    assert [(c.row.state, c.texts[0].revision) for c in stored(any_store)] == [("confirmed", 7)]

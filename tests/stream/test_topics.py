@@ -54,6 +54,9 @@ def test_creates_what_is_missing_and_prints_the_command_for_what_is_denied(admin
     with pytest.raises(ServiceError, match="authorization failed"):
         set_up_topics(Settings(kafka=KAFKA), said.append)
     assert admin.created == {
+        **dict.fromkeys(["wellbeing-alerts", "moderation-decisions"], (12, "delete")),
+        **dict.fromkeys(["tamiz-policies", "tamiz-erasures"], (1, "compact")),
+        "tamiz-activity": (1, "delete"),
         "offensive-content": (12, "delete"),
         "offensive-content-updates": (12, "delete"),
         "tamiz-capture-state": (1, "compact"),

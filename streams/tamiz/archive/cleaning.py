@@ -20,7 +20,16 @@ from tamiz.connectors.topic_range import moment_at
 from tamiz.events.erasure import Erasures
 
 _PERSONAL = ("text", "spans", "author", "edited_by")
-_TELLING = ("author", "sent_at", "scored_at", "edited", "historical", "replayed", PRODUCED_AT)
+_TELLING = (
+    "author",
+    "sent_at",
+    "edited_at",
+    "scored_at",
+    "edited",
+    "historical",
+    "replayed",
+    PRODUCED_AT,
+)
 
 
 class Cleaned(NamedTuple):

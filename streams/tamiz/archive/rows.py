@@ -24,6 +24,7 @@ _POSITION = [(PARTITION, pa.int32()), (OFFSET, pa.int64()), (PRODUCED_AT, _TIME)
 _OF_A_MESSAGE = [
     *((name, pa.string()) for name in ("id", "text", *_DESCRIBING, *_PEOPLE, "visibility")),
     ("sent_at", _TIME),
+    ("edited_at", _TIME),
     ("revision", pa.int64()),
     *((name, pa.bool_()) for name in ("edited", "historical")),
 ]
@@ -121,6 +122,6 @@ def _fitting(value: Any, kind: pa.DataType) -> Any:
 
 def messages_of(rows: pa.Table) -> Iterator[Message]:
     """Those with a text, as the worker read them but for the pseudonyms."""
-    for row in rows.select([name for name, _ in _OF_A_MESSAGE]).to_pylist():
+    for row in rows.select([n for n, _ in _OF_A_MESSAGE if n in rows.column_names]).to_pylist():
         if row["text"] is not None:
             yield row

@@ -86,6 +86,9 @@ class ChangeReader:
             message["revision"] = revision
             if marks:
                 message.update(marks)
+            # Only then is the text known to be new: a whole document is also saved for a "like".
+            if kind is Kind.UPDATE and any(map(self._text.match, change.updated)):
+                message["edited_at"] = message.get("edited_at") or revision
         return message
 
     def _other(self, kind: Kind, change: Change, name: str) -> Message | Skip:

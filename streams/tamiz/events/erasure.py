@@ -14,6 +14,7 @@ from tamiz.telemetry.logs import log
 
 _SCHEMA = 1
 _HEX = re.compile("[0-9a-f]{64,128}")
+_MAY_BE_OLD = ("historical", "replayed", "edited")
 _AUTHORS_KEPT = 100_000
 
 
@@ -64,11 +65,9 @@ class Erasures:
         author = event.get("author")
         if author is None or (until := self.until(field_text(author))) is None:
             return False
-        is_old = event.get("historical") is True or event.get("replayed") is True
-        # A new edit of an old message is new text, or erasure would be a way round moderation.
-        written_at = event.get("edited_at" if event.get("edited") and not is_old else "sent_at")
-        written_at = milliseconds_of(written_at)
-        if is_old and written_at is None:
+        # A later edit is new text, or erasure would be a way round moderation.
+        written_at = milliseconds_of(event.get("edited_at") or event.get("sent_at"))
+        if written_at is None and any(event.get(mark) is True for mark in _MAY_BE_OLD):
             return True
         times = written_at, milliseconds_of(event.get("scored_at")), produced_at
         return any(time is not None and time <= until for time in times)

@@ -114,6 +114,8 @@ def tidied(message: Mapping[str, Any]) -> Message:
             tidy[name] = field_text(value)
     if sent_at := time_text(message.get("sent_at")):
         tidy["sent_at"] = sent_at
+    if (edited_at := message.get("edited_at")) and (edited_at := time_text(edited_at)):
+        tidy["edited_at"] = edited_at
     tidy["visibility"] = message.get("visibility") or "public"
     tidy["revision"] = message["revision"]
     for mark in MARKS:

@@ -26,20 +26,21 @@ def summary(
     """One text for all, which may be empty, and what has been told once it is sent."""
     if stream == "decisions":
         return _decisions(items, hook.language, address), told
-    by_chat: dict[bytes, list[Outgoing]] = {}
+    by_chat: dict[tuple[str, str], list[Outgoing]] = {}
     for item in items:
         where = item.event.get("community", ""), item.event.get("chat", "")
-        by_chat.setdefault(key_of(*where), []).append(item)
-    latest = max((item.happened_at for item in items), default=0)
-    told, news = {key: t for key, t in told.items() if t.covered_to > latest - HOUR}, []
-    for key, own in by_chat.items():
-        # `times` is 2 once the story has been told as urgent. Only turning urgent is news again.
-        last, times = told.get(key), 1 + any(item.is_urgent for item in own)
-        moments = [item.happened_at for item in own]
-        if last is None or min(moments) > last.covered_to + INCIDENT_GAP or times > last.times:
-            news.append(own)
-            last = Told(0, own[0].at, times)
-        told[key] = last._replace(covered_to=max(last.covered_to, *moments))
+        by_chat.setdefault(where, []).append(item)
+    earliest = min((item.happened_at for item in items), default=0)
+    told, news = {key: t for key, t in told.items() if t.covered_to > earliest - HOUR}, []
+    for where, own in by_chat.items():
+        is_news = False
+        # Threats are a story of their own, which a stream of insults does not keep open.
+        for story, part in (("any", own), ("urgent", [item for item in own if item.is_urgent])):
+            if moments := [item.happened_at for item in part]:
+                last = told.get(key := key_of(*where, story), Told(0, 0, 0)).covered_to
+                is_news |= min(moments) > last + INCIDENT_GAP
+                told[key] = Told(max(last, *moments), part[0].at, 1)
+        news += [own] * is_news
     news.sort(key=lambda own: not any(item.is_urgent for item in own))
     lines = [_flags(own, hook, address) for own in news[:_MOST_CHATS]]
     lines += [f"… {wording.queue_link(address)}"] * (len(news) > _MOST_CHATS)

@@ -53,7 +53,7 @@ def _from_store(settings: Settings, new: list[Erasure], actor: str) -> str:
         with store.writing() as writing:
             audit.record(writing, actor, "author erased", author_hash=new[0].author[:12])
         forgetting.wipe(store)
-    hint = "" if removed else " An author is named by id, as in an export's `author` column."
+    hint = "" if removed else " An author is named by id, as at the foot of a flag's own page."
     return f"Store: removed {removed:,} cases from {store.name}, with their notes.{hint}"
 
 

@@ -44,7 +44,8 @@ def arrival_of(kind: str, event: Mapping[str, Any], produced_at: int) -> Arrival
     is_edit = event.get("edited") is True
 
     scored_at = min(_time(event.get("scored_at")) or produced_at, produced_at)
-    sent_at = None if is_edit and is_live else _time(event.get("sent_at"))
+    # An edit of an old message is news, and must not be filed at the back or expire at once.
+    sent_at = _time(event.get("edited_at" if is_edit and is_live else "sent_at"))
     message: dict[str, Any] = {name: _text(event.get(name)) for name in DESCRIBING}
     message |= {"kind": kind, "message_id": identifier, "message_key": key_of(identifier)}
     return Arrival(

@@ -6,11 +6,20 @@ from typing import Any
 
 from sqlalchemy import select
 
-from tamiz.review import tables
-from tamiz.review.arrivals import Arrival, Change
-from tamiz.review.labels import URGENT
+from tamiz.review.arrivals import DESCRIBING, Arrival, Change
+from tamiz.review.labels import URGENT, bits_of
 from tamiz.review.store import Writing, in_parts
-from tamiz.review.tables import CONFIRMED, OPEN, WRONG, cases, changes, evidence, search
+from tamiz.review.tables import (
+    CONFIRMED,
+    OPEN,
+    REPORTED,
+    WRONG,
+    cases,
+    changes,
+    decisions,
+    evidence,
+    search,
+)
 from tamiz.review.words import order_of, plain, searchable
 from tamiz.vocabulary import UNASSIGNED
 
@@ -18,6 +27,7 @@ Row = dict[str, Any]
 
 REOPEN = "reopen"
 
+_GRAVE = URGENT | bits_of(["identity_hate", "sexual_harassment"])
 _OF_A_SCORING = ("spans", "scores", "labels", "score", "model", "policy", "reason", "event_id")
 
 
@@ -25,6 +35,7 @@ _OF_A_SCORING = ("spans", "scores", "labels", "score", "model", "policy", "reaso
 class _Case:
     row: Row
     texts: list[Row] = field(default_factory=list)  # its evidence
+    renumbered: list[tuple[int, Row]] = field(default_factory=list)  # with the number it had
     is_new: bool = False
     is_changed: bool = False
     is_reopened: bool = False
@@ -35,11 +46,12 @@ def file_arrivals(writing: Writing, arrivals: Sequence[Arrival]) -> list[int]:
     if not arrivals:
         return []
     known, filed = _cases_of(writing, {a.message["message_key"] for a in arrivals}), []
-    for message, found in arrivals:
+    for arrival in arrivals:
+        message = arrival.message
         same_id = known.setdefault(message["message_key"], [])
-        if (case := _matching(same_id, message)) is None:
+        if (case := _matching(same_id, arrival)) is None:
             same_id.append(case := _opened(message, writing.now))
-        _add(case, message, found, writing.now)
+        _add(case, arrival, writing.now)
         filed.append(case)
     _save(writing, list({id(case): case for case in filed if case.is_changed}.values()))
     return [case.row["id"] for case in filed]
@@ -76,16 +88,27 @@ def _cases_of(writing: Writing, keys: set[bytes]) -> dict[bytes, list[_Case]]:
     return by_key
 
 
-def _matching(same_id: list[_Case], message: Row) -> _Case | None:
-    """Two communities may use one id, and neither must be shown the other's text."""
-    unassigned = None
+def _matching(same_id: list[_Case], arrival: Arrival) -> _Case | None:
+    """Two communities may use one id, and neither must be shown the other's text.
+
+    But a message that had no community gets one when the mapping is mended.
+    """
+    (message, found), unassigned = arrival, None
     for case in same_id:
+        communities = case.row["community"], message["community"]
         if case.row["kind"] == message["kind"]:
-            if case.row["community"] == message["community"]:
+            if communities[0] == communities[1]:
                 return case
-            if UNASSIGNED in (case.row["community"], message["community"]):
+            if UNASSIGNED in communities and _with_text(case, found["text"]):
                 unassigned = case
     return unassigned
+
+
+def _with_text(case: _Case, text: str) -> Row | None:
+    for known in case.texts:
+        if known["text"] == text:
+            return known
+    return None
 
 
 def _opened(message: Row, now: int) -> _Case:
@@ -93,36 +116,59 @@ def _opened(message: Row, now: int) -> _Case:
     return _Case({**message, **blank, "state": OPEN, "filed_at": now}, is_new=True)
 
 
-def _add(case: _Case, message: Row, found: Row, now: int) -> None:
-    row, alarmed = case.row, case.row["raised_labels"] & URGENT
-    if row["community"] == UNASSIGNED != message["community"]:  # The mapping has been mended.
-        row["community"], case.is_changed = message["community"], True
-    if same := next((text for text in case.texts if text["text"] == found["text"]), None):
-        if found["revision"] > same["revision"]:
-            same["revision"], case.is_changed = found["revision"], True
-        is_rescored = (
-            found["event_id"] != same["event_id"] and found["scored_at"] > same["scored_at"]
-        )
-        if not (is_rescored and row["state"] == OPEN):
+def _add(case: _Case, arrival: Arrival, now: int) -> None:
+    row, (message, found) = case.row, arrival
+    for name in DESCRIBING if case.texts else ():
+        if message[name] and not row[name]:
+            row[name], case.is_changed = message[name], True
+    if same := _with_text(case, found["text"]):
+        if not _score_again(case, same, found, now):
             return
-        same |= {name: found[name] for name in (*_OF_A_SCORING, "scored_at")}
     else:
-        is_latest = all(found["revision"] >= text["revision"] for text in case.texts)
-        case.texts.append(found | {"id": None, "filed_at": now})
-        row["version"] += 1  # Whoever is deciding has not seen this text.
-        if found["is_live"] and is_latest:
-            row["at"] = max(row["at"], message["at"])
-        # A decision was about another text, and an edit must not shelter under it.
-        is_graver = found["labels"] & URGENT and not row["labels"] & URGENT
-        if row["state"] == WRONG or (row["state"] == CONFIRMED and is_graver):
-            row["state"], case.is_reopened, alarmed = OPEN, True, 0
+        _add_text(case, arrival, now)
     case.is_changed, row["raised_labels"] = True, 0
     for text in case.texts:
         row["raised_labels"] |= text["labels"]
     if row["state"] == OPEN:
         row["labels"] = row["raised_labels"]
-        if found["is_live"] and found["labels"] & URGENT and not (alarmed and row["alarm_at"]):
-            row["alarm_at"] = now
+        if not row["labels"] & URGENT:
+            row["alarm_at"] = None
+        elif found["is_live"] and found["labels"] & URGENT:
+            row["alarm_at"] = row["alarm_at"] or now
+
+
+def _score_again(case: _Case, same: Row, found: Row, now: int) -> bool:
+    """Whether the labels, or the need for a notice, may have changed."""
+    if found["reason"] == REPORTED:
+        return False
+    if found["revision"] > same["revision"]:
+        same["revision"], case.is_changed = found["revision"], True
+    if case.row["state"] != OPEN:
+        return False
+    # A backfill came first. With a new number, webhooks get it.
+    if turns_live := found["is_live"] and not same["is_live"] and not found["edited"]:
+        same |= {"is_live": True, "filed_at": now, "scored_at": found["scored_at"]}
+        if same["id"]:
+            case.renumbered.append((same["id"], same))
+            same["id"] = None
+    if found["event_id"] == same["event_id"] or found["scored_at"] <= same["scored_at"]:
+        return bool(turns_live)
+    case.row["version"] += found["labels"] != same["labels"]
+    same |= {name: found[name] for name in (*_OF_A_SCORING, "scored_at")}
+    return True
+
+
+def _add_text(case: _Case, arrival: Arrival, now: int) -> None:
+    row, (message, found) = case.row, arrival
+    is_news = found["is_live"] and all(found["revision"] >= t["revision"] for t in case.texts)
+    case.texts.append(found | {"id": None, "filed_at": now})
+    row["version"] += 1  # Whoever is deciding has not seen this text.
+    if is_news:
+        row["at"] = max(row["at"], message["at"])
+        # A decision was about another text, and an edit must not shelter under it.
+        is_graver = found["labels"] & _GRAVE & ~row["labels"]
+        if row["state"] == WRONG or (row["state"] == CONFIRMED and is_graver):
+            row["state"], row["alarm_at"], case.is_reopened = OPEN, None, True
 
 
 def _save(writing: Writing, changed: list[_Case]) -> None:
@@ -145,6 +191,10 @@ def _save(writing: Writing, changed: list[_Case]) -> None:
     writing.insert(evidence, new_texts)
     writing.insert(search, words)
     for case in changed:
+        for number, text in case.renumbered:
+            connection.execute(evidence.delete().where(evidence.c.id == number))
+            about_it = (decisions.c.case_id == case.row["id"]) & (decisions.c.evidence_id == number)
+            connection.execute(decisions.update().where(about_it).values(evidence_id=text["id"]))
         if case.is_reopened:
             record_decision(writing, case.row, "", REOPEN)
 
@@ -166,4 +216,4 @@ def record_decision(writing: Writing, case: Row, account: str, action: str, note
     after = {name: case[name] for name in ("evidence_id", "state", "labels", "version")}
     who = {"account": account, "action": action, "note": note, "at": writing.now}
     number = writing.numbers("decision", 1)[0]
-    writing.insert(tables.decisions, [{"id": number, "case_id": case["id"], **after, **who}])
+    writing.insert(decisions, [{"id": number, "case_id": case["id"], **after, **who}])

@@ -15,7 +15,7 @@ UNKNOWN_MESSAGE = "reported:"  # starts the id of a message that a moderator typ
 
 _SCHEMA = 1
 _WHERE = ("community", "chat", "chat_name", "thread", "author")
-_ABOUT = [*cases.c["kind", "message_id", *_WHERE], cases.c.id.label("case")]
+_ABOUT = [*cases.c["kind", "message_id", "raised_labels", *_WHERE], cases.c.id.label("case")]
 
 
 class Outgoing(NamedTuple):
@@ -24,7 +24,7 @@ class Outgoing(NamedTuple):
     at: int  # when the store got it
     happened_at: int
     labels: tuple[str, ...]
-    score: float
+    score: float  # 1 for what a person reported
     is_urgent: bool
     event: dict[str, Any]  # which has no text
     text: str
@@ -102,9 +102,11 @@ def _about(row: Row[Any]) -> dict[str, Any]:
 
 
 def _outgoing(row: Row[Any], at: int, happened_at: int, event: dict[str, Any]) -> Outgoing:
-    labels, is_urgent = names_of(row.labels), bool(row.labels & URGENT)
+    # Whoever was sent a flag for its labels must also hear that they were corrected.
+    bits, score = row.labels | row.raised_labels, 1 if row.reason == REPORTED else row.score
+    labels, is_urgent = names_of(bits), bool(row.labels & URGENT)
     return Outgoing(
-        row.id, row.case, at, happened_at, labels, row.score, is_urgent, event, row.text, row.spans
+        row.id, row.case, at, happened_at, labels, score, is_urgent, event, row.text, row.spans
     )
 
 

@@ -86,9 +86,12 @@ def save(store: Store, actor: str, edited: Policy) -> Policy:
 
 def adopt(writing: Writing, published: Iterable[Policy]) -> None:
     """Take from the topic those that the store is behind on, as a new or restored one is."""
-    known = versions(writing.connection)
-    _insert(writing, [p for p in published if p.version > known.get(p.community, 0)])
-    follow_counsellors(writing)
+    known, with_one = versions(writing.connection), counselled(writing.connection)
+    _insert(writing, newer := [p for p in published if p.version > known.get(p.community, 0)])
+    # It turns no alerts off: a store that has no accounts yet would silence those of the real one.
+    for policy in newer:
+        if policy.topics and not policy.has_counsellor and policy.community in with_one:
+            _add_version(writing, policy, with_one)
 
 
 def follow_counsellors(writing: Writing) -> None:

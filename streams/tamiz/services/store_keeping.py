@@ -13,12 +13,12 @@ from tamiz.events.policy import Policies, Policy
 from tamiz.events.records import keyed_by_id
 from tamiz.review import forgetting, policies
 from tamiz.review.outgoing import decisions_after
-from tamiz.review.store import Store, counter
+from tamiz.review.store import Store, StoreUnavailableError, counter
 from tamiz.review.tables import counters
 from tamiz.settings import Topics
 from tamiz.telemetry.logs import log
 
-_EVERY_S, _EXPIRE_EVERY_S = 0.5, 3_600
+_EVERY_S, _EXPIRE_EVERY_S, _WIPE_EVERY_S = 0.5, 3_600, 86_400
 _DECISIONS_A_WRITE = 2_000
 _PUBLISHED = "published"
 
@@ -36,7 +36,8 @@ class StoreKeeper:
         self._policies, self._erasures = published_policies, published_erasures
         self._stored: dict[str, Policy] = {}
         self._seen: tuple[object, object] = None, None
-        self._due_at = self._expire_at = 0.0
+        self._due_at = self._expire_at = self._wipe_at = 0.0
+        self._has_traces = False
 
     def tend(self, while_waiting: Hold, is_busy: bool) -> None:
         """Before a batch is filed, the store must know every erasure that the topic does."""
@@ -52,15 +53,29 @@ class StoreKeeper:
         if time.monotonic() >= self._expire_at:
             if removed := forgetting.expire(self._store, while_waiting):
                 log.info("Retention removed %d cases.", removed)
+                self._has_traces = True
+            if self._has_traces and time.monotonic() >= self._wipe_at:
+                self._wipe()
             self._expire_at = time.monotonic() + _EXPIRE_EVERY_S
         self._seen, self._due_at = state, time.monotonic() + _EVERY_S
+
+    def _wipe(self) -> None:
+        """It rewrites the whole search index, so retention asks for it only once a day."""
+        self._has_traces = True
+        try:
+            forgetting.wipe(self._store)
+        except StoreUnavailableError as error:
+            log.warning("%s It is tried again within the hour.", error)
+            self._wipe_at = 0
+        else:
+            self._has_traces, self._wipe_at = False, time.monotonic() + _WIPE_EVERY_S
 
     def _match_erasures(self, published: Erasures, while_waiting: Hold) -> None:
         """Either side may be the one that is new, or restored from a backup."""
         with self._store.reading() as connection:
             stored = forgetting.stored_erasures(connection)
         if (new := published.beyond(stored)) and forgetting.erase(self._store, new):
-            forgetting.wipe(self._store)
+            self._wipe()
         records = [erasure.record(self._topics.erasures) for erasure in stored.beyond(published)]
         self._sink.write(records, while_waiting)
 

@@ -5,8 +5,9 @@ import { inView, list, refresh, rows } from "./rows.js";
 
 const bulk = document.getElementById("bulk");
 const pickAll = document.getElementById("pick-all");
-const lastDecided = [];
+const lastDecided = []; // For each decision, a promise of the cases that it changed.
 let inDialog = [];
+let hasMoved = false; // since the last decision
 
 const current = () => list.querySelector(".current");
 const picked = () => rows().filter((row) => row.querySelector(".pick").checked);
@@ -14,7 +15,14 @@ const isOpen = (row) => row.dataset.state === "open" && !row.ariaBusy;
 // As it is at this moment, which is what the person is deciding on.
 const seen = (row) => ({ row, token: `${row.dataset.id}:${row.dataset.version}` });
 
-async function decide(action, cases, more = []) {
+function decide(action, cases, more = []) {
+  hasMoved = false;
+  const answered = send(action, cases, more);
+  if (!["undo", "note"].includes(action)) lastDecided.push(answered.then(({ changed }) => changed));
+  return answered;
+}
+
+async function send(action, cases, more) {
   const fields = [["csrf", bulk.elements.csrf.value], ["action", action], ...cases.map(({ token }) => ["case", token]), ...more];
   for (const { row } of cases) row.ariaBusy = true;
   const answer = await ask("/decisions", fields);
@@ -22,15 +30,16 @@ async function decide(action, cases, more = []) {
   for (const row of done) row.querySelector(".pick").checked = false;
   await refresh();
   for (const { row } of cases) row.ariaBusy = null;
-  if (done.length && !["undo", "note"].includes(action)) lastDecided.push(done.map(seen));
   if (answer.message) say(answer.message);
   for (const row of rows()) if (answer.outdated?.[0] === Number(row.dataset.id)) row.focus();
-  return answer;
+  return { ...answer, changed: done.map(seen) };
 }
 
 // A decided row is changed only by undoing it, so that nobody overrules a colleague by a slip.
 function act(action, chosen) {
   const fitting = chosen.filter((row) => !row.ariaBusy && isOpen(row) !== (action === "undo"));
+  for (const row of chosen) row.querySelector(".pick").checked = false;
+  list.dispatchEvent(new Event("change", { bubbles: true }));
   if (fitting.length) return decide(action, fitting.map(seen));
 }
 
@@ -44,16 +53,15 @@ function decideByKey(action) {
   goTo(later.find(isOpen) ?? rows().find(isOpen));
 }
 
-// The selection, or else the row in hand if it is decided, or else one's own last decision.
-function undoByKey() {
+// The selection, or else a decided row that one has gone to, or else one's own last decision.
+async function undoByKey() {
   if (picked().length) return act("undo", picked());
-  if (current() && !isOpen(current())) return act("undo", [current()]);
-  while (lastDecided.length) {
-    const cases = lastDecided.pop().filter(({ row }) => row.isConnected && !isOpen(row));
-    if (!cases.length) continue;
-    goTo(cases[0].row);
-    return decide("undo", cases);
-  }
+  if (hasMoved && current() && !isOpen(current())) return act("undo", [current()]);
+  const changed = (await lastDecided.pop()) ?? [];
+  const cases = changed.filter(({ row }) => row.isConnected && !isOpen(row));
+  if (!cases.length) return;
+  goTo(cases[0].row);
+  return decide("undo", cases);
 }
 
 function goTo(row) {
@@ -62,6 +70,7 @@ function goTo(row) {
 }
 
 function move(step) {
+  hasMoved = true;
   const row = current();
   goTo(row && inView(row) ? rows()[rows().indexOf(row) + step] : (rows().find(inView) ?? rows()[0]));
 }
@@ -121,6 +130,7 @@ list.addEventListener("focusin", ({ target }) => {
 
 document.addEventListener("click", ({ target }) => {
   const row = target.closest(".case");
+  if (row && !target.closest("button, input")) hasMoved = true;
   if (target.dataset.open) open(target.dataset.open, row ? [row] : picked());
   if ("context" in target.dataset) toggleContext(row);
   if ("close" in target.dataset) target.closest("dialog").close();

@@ -38,6 +38,8 @@ function merge(fresh) {
   const before = read && topOf(read);
 
   for (const row of rows()) if (!isKept(row)) row.remove();
+  makeRoom(arrived);
+  isOverfull = false;
   let next = null;
   for (const row of arrived.reverse()) {
     const old = document.getElementById(row.id);
@@ -55,10 +57,19 @@ function merge(fresh) {
   }
   document.getElementById("total").textContent = fresh.dataset.total;
   // From the end of what is in the view now, so that the next page can repeat a row but not skip one.
-  Object.assign(document.getElementById("next"), { hidden: !fresh.dataset.next, href: fresh.dataset.next || "/" });
+  const following = isOverfull ? location.pathname + location.search : fresh.dataset.next;
+  Object.assign(document.getElementById("next"), { hidden: !following, href: following || "/" });
   if (read) scrollBy(0, topOf(read) - before);
   showNews();
   list.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+// By dropping decided rows that are neither on the view's page nor on the screen.
+function makeRoom(arrived) {
+  const wanted = arrived.filter(({ id }) => !document.getElementById(id)).length;
+  const done = arrived.filter(({ dataset }) => !("onPage" in dataset) && dataset.state !== "open");
+  const spare = done.map(({ id }) => document.getElementById(id)).filter((row) => row && !inView(row));
+  for (const row of spare.slice(0, Math.max(list.children.length + wanted - MOST_ROWS, 0))) row.remove();
 }
 
 function insert(row, next) {
