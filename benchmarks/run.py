@@ -18,6 +18,7 @@ import peers
 from dashboard import dashboard
 from measuring import chat, compare, one_core, seconds
 from pipeline import capture, latency, memory, services
+from policies import policies
 from streaming import throughput
 from tamiz import Detector
 from tamiz.lab.calibration import best_threshold
@@ -154,9 +155,8 @@ def _score_file(model: str, path: Path, rows: int) -> None:
 
 def main() -> None:
     scoring = quality, library, worker, second_opinion, commands
-    parts = {
-        part.__name__: part for part in (*scoring, services, capture, latency, memory, dashboard)
-    }
+    streaming = services, capture, latency, memory, policies, dashboard
+    parts = {part.__name__: part for part in (*scoring, *streaming)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, required=True, help="holds the public corpora")
     parser.add_argument("--only", choices=parts, nargs="+")
