@@ -48,22 +48,101 @@ def test_evaluate_counts_hits_and_misses(detector):
         "auc": 0.7,
     }
     assert {name: figures[name] for name in expected} == pytest.approx(expected)
-    assert "0.750   0.600   0.667" in tamiz("evaluate", "a.csv").stdout
+    assert figures["intervals"]["recall"][0] < 3 / 5 < figures["intervals"]["recall"][1]
 
 
-def test_train_on_a_file_learns_its_slang_and_is_repeatable(detector):
+def test_evaluate_compares_models_and_reports_with_text_as_text(detector):
+    rows = [
+        ("<script>hola</script>", 1),
+        (INSULT, 0),
+        *[("mi vecina es musulmana", 0)] * 5,
+        (INSULT, 1),
+    ]
+    Path("a.csv").write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in rows))
+    run = tamiz("evaluate", "a.csv", "--model", "fast", "--model", "default", "--report", "r.html")
+    assert (run.stdout.count("  macro-F1 "), run.stdout.count("lead over the first")) == (2, 1)
+    report = Path("r.html").read_text()
+    assert ("<script>" in report, "&lt;script&gt;hola" in report) == (False, True)
+    assert all(
+        part in report for part in ("<polyline", "musulmana", "20 to 49", "adds to the logit")
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "truths"),
+    [
+        ("text,toxic,Severe_Toxic\na,1,0\nb,0,", {}, [{"score": 1, "severe": 0}, {"score": 0}]),
+        (
+            "text,Insulto,Amenaza\na,x,\nb,,",
+            {},
+            [{"score": 1, "insult": 1, "threat": 0}, {"score": 0, "insult": 0, "threat": 0}],
+        ),
+        (
+            "text,insult,obscene\na,0,1\nb,1,0",
+            {},
+            [{"score": 0, "insult": 0, "obscene": 1}, {"score": 1, "insult": 1, "obscene": 0}],
+        ),
+        (
+            "text,label\na,Amenaça\nb,cap\nc,palabrotas",
+            {},
+            [
+                {"score": 1, "threat": 1},
+                {"score": 0, "threat": 0},
+                {"score": 0, "threat": 0, "obscene": 1},
+            ],
+        ),
+        (
+            "text,spam,bullying,insult\na,0,1,0\nb,1,0,1",
+            {"label_columns": ["bullying", "insult"]},
+            [{"score": 1, "insult": 0}, {"score": 1, "insult": 1}],
+        ),
+    ],
+)
+def test_several_columns_and_kinds_of_label(content, options, truths):
+    Path("a.csv").write_text(content)
+    assert [row.truth for row in read_labelled(InputFile(Path("a.csv")), **options)] == truths
+
+
+def write_slang(count):
     harmless = [row.text for row in training_examples("es") if not row.truth["score"]]
     with Path("a.csv").open("w", newline="") as file:
         rows = [
             (f"{text} zorblax" if n % 3 == 0 else text, n % 3 == 0)
             for n, text in enumerate(harmless)
         ]
-        csv.writer(file).writerows([("message", "toxic"), *rows[:600]])
+        csv.writer(file).writerows([("message", "toxic"), *rows[:count]])
+
+
+def test_train_adds_a_files_slang_to_what_the_model_knows_and_is_repeatable(detector):
+    write_slang(300)
     for folder in ("one/mine", "two/mine"):
         run = tamiz("train", "a.csv", "--output", folder)
         assert run.returncode == 0, run.stderr
     mine = Detector.load("one/mine")
     assert mine.model == Detector.load("two/mine").model
+    assert mine.score_many(["menudo zorblax", INSULT, HARMLESS]).flagged.tolist() == [
+        True,
+        True,
+        False,
+    ]
+    assert f"on top of {detector.model}" in Path("one/mine/card.md").read_text()
+    assert "more are left out" in tamiz("evaluate", "a.csv", "--model", "one/mine").stdout
+
+
+def test_cross_validation_shows_what_training_would_gain(detector):
+    write_slang(150)
+    run = tamiz("evaluate", "a.csv", "--model", "fast", "--folds", 3, "--json")
+    before, after = map(json.loads, run.stdout.splitlines())
+    assert (before["recall"] < 0.3, after["recall"] > 0.7, after["gains"]["f1"][0] > 0) == (
+        True,
+    ) * 3
+
+
+def test_train_from_a_recipe_knows_only_the_file(detector):
+    write_slang(600)
+    run = tamiz("train", "a.csv", "--recipe", "fast", "--output", "one/mine")
+    assert run.returncode == 0, run.stderr
+    mine = Detector.load("one/mine")
     verdict = mine.score("menudo zorblax")
     assert (verdict.flagged, verdict.labels, verdict.spans) == (True, {}, [(7, 14, "offensive")])
     assert not mine.score(HARMLESS).flagged

@@ -30,7 +30,7 @@ class Choking:
 
 def moderated(kafka, detector):
     batch = kafka.records(kafka.topics.messages)
-    return Moderation(detector, RecordReader(Settings()), Topics(), Tally())(batch)
+    return Moderation(lambda: detector, RecordReader(Settings()), Topics(), Tally())(batch)
 
 
 def test_a_message_that_makes_scoring_raise_is_dead_lettered_alone(kafka, fast, caplog):

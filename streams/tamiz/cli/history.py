@@ -42,6 +42,7 @@ def replay(
     """Score a period again, and report what is flagged differently."""
     from tamiz.cli.scoring import load_detector
     from tamiz.cli.times import period
+    from tamiz.detect.registry import served_model
     from tamiz.services.replay import InArchive, OnTopics, Replay
     from tamiz.services.replay_output import deliver
     from tamiz.settings import load_settings
@@ -55,7 +56,7 @@ def replay(
         )
     topics = [*filter(None, [topic]), *[settings.topics.flags] * publish]
     past = InArchive(settings) if origin is Origin.ARCHIVE else OnTopics(settings)
-    replaying = Replay(past, load_detector(settings.worker.model), asked)
+    replaying = Replay(past, load_detector(served_model(settings)), asked)
     with progress("Replaying") as show:
         deliver(replaying.flags(show), settings, topics, output)
     report = replaying.report()

@@ -1,4 +1,4 @@
-"""`tamiz train` and `tamiz evaluate`."""
+"""`tamiz train`, `tamiz evaluate` and `tamiz corpora`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,63 +6,89 @@ from typing import Annotated
 import typer
 
 from tamiz.cli import options
-from tamiz.cli.terminal import phase
+from tamiz.cli.terminal import actor, phase, printable
 from tamiz.errors import FileError
 
 LabelledFile = Annotated[Path | None, typer.Argument(help="A file of labelled messages.")]
-LabelColumn = Annotated[str | None, typer.Option(help="The column of labels, if it is not found.")]
-Offensive = Annotated[
-    list[str] | None,
-    typer.Option(metavar="LABEL", help="A label that means offensive; all others are harmless."),
-]
 
-_OWN_ROWS = "own rows"
+_EVERY_SET = "all"
 
 
 def train(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the model.")],
     file: LabelledFile = None,
-    corpora: options.Corpora = None,
-    recipe: options.Recipe = "fast",
+    feedback: Annotated[
+        bool,
+        typer.Option("--feedback", help="Learn from the dashboard's decisions, or their export."),
+    ] = False,
+    communities: Annotated[
+        list[str] | None, typer.Option("--community", help="Only from this one's decisions.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME_OR_PATH", show_default="default", help="The model to learn on top of."
+        ),
+    ] = None,
+    recipe: Annotated[
+        str | None,
+        typer.Option(help="Start from nothing, with a shipped recipe (fast) or a TOML file."),
+    ] = None,
+    corpora: Annotated[
+        Path | None,
+        typer.Option(help="Start from nothing, with the public corpora in this folder too."),
+    ] = None,
     lexicons: options.Lexicons = None,
     text_column: options.TextColumn = None,
-    label_column: LabelColumn = None,
-    offensive: Offensive = None,
+    label_columns: options.LabelColumns = None,
+    offensive: options.Offensive = None,
     format: options.Format = None,
     encoding: options.Encoding = "utf-8-sig",
     sheet: options.Sheet = None,
+    config: options.Config = None,
 ) -> None:
-    """Train a model on your labelled file, on the public corpora, or on both."""
-    if not (file or corpora):
-        raise FileError("Give a labelled file to train on, or --corpora, or both.")
-    from tamiz import Detector
-    from tamiz.lab import training
-    from tamiz.lab.card import CARD_FILE, write_card
-    from tamiz.lab.corpora import read_corpus
+    """Teach a model your own messages, from a labelled file or from moderators' decisions."""
+    is_from_nothing = bool(recipe or corpora or lexicons)
+    if not (file or corpora or feedback):
+        raise FileError("Give a labelled file to train on, or --feedback, or --corpora.")
+    if is_from_nothing and (feedback or model):
+        raise FileError(
+            "--feedback and --model learn on top of a model, and --recipe, --corpora and "
+            "--lexicons start from nothing. Give options of one kind."
+        )
+    if communities and (file or not feedback):
+        raise FileError(
+            "--community chooses among the store's decisions. Give --feedback, and no file."
+        )
+    from tamiz.lab import own_training
+    from tamiz.lab.card import CARD_FILE
+    from tamiz.lab.feedback import read_feedback
     from tamiz.lab.labelled_file import read_labelled
     from tamiz.lab.lexicon_build import SHIPPED_LEXICONS
-    from tamiz.lab.pool import pooled
-    from tamiz.lab.recipe import Recipe
+    from tamiz.settings import load_settings
     from tamiz.tables.reading import InputFile
 
-    plan = Recipe.load(recipe)
-    sources = dict(plan.corpora) if corpora else {}
-    examples = {name: read_corpus(name, corpora) for name in sources} if corpora else {}
+    rows = []
     if file:
         source = InputFile(file, text_column, format, encoding, sheet)
-        examples[_OWN_ROWS] = read_labelled(source, label_column, offensive or ())
-        sources[_OWN_ROWS] = plan.own_rows
-    plan = plan.model_copy(update={"corpora": sources})
+        rows = read_labelled(source, label_columns or (), offensive or ())
+    elif feedback:
+        rows = read_feedback(load_settings(config), actor(), communities or ())
     try:
         output.mkdir(parents=True, exist_ok=True)  # Before the work, so as to fail early.
         with phase("Training") as report:
-            pool = pooled(examples, sources, lexicons or SHIPPED_LEXICONS)
-            training.train(output.resolve().name, plan, pool, report).bundle.save(output)
-            write_card(output, pool, examples, corpora)
+            if is_from_nothing:
+                words = lexicons or SHIPPED_LEXICONS
+                said = own_training.from_recipe(
+                    recipe or "fast", rows, corpora, words, output, report
+                )
+            else:
+                said = own_training.on_top(
+                    model or "default", rows, output, report, is_feedback=feedback
+                )
     except OSError as error:
         raise FileError(f"Cannot use {error.filename}: {error.strerror}.") from error
-    model = Detector.load(output).model
-    print(f"Trained {model} on {len(pool.rows.texts):,} rows. See {output / CARD_FILE}.")
+    print(*said, f"Its card is {output / CARD_FILE}.", sep="\n")
     print(f'Try it: tamiz check --model {output.resolve()} "a message"')
 
 
@@ -70,47 +96,99 @@ def evaluate(
     file: LabelledFile = None,
     corpus: Annotated[str | None, typer.Option(help="A public corpus, such as offendes.")] = None,
     corpora: options.Corpora = None,
-    model: options.Model = "default",
-    threshold: Annotated[
-        float | None, typer.Option(min=0, max=1, help="For a file: flag from this score.")
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            metavar="NAME_OR_PATH",
+            show_default="default",
+            help="Repeat it to compare several.",
+        ),
     ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Flag from this score.")
+    ] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=2, max=20, help="For a file: also cross-validate training on it."),
+    ] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML report to this file.")] = None,
     as_json: options.AsJson = False,
     text_column: options.TextColumn = None,
-    label_column: LabelColumn = None,
-    offensive: Offensive = None,
+    label_columns: options.LabelColumns = None,
+    offensive: options.Offensive = None,
     format: options.Format = None,
     encoding: options.Encoding = "utf-8-sig",
     sheet: options.Sheet = None,
 ) -> None:
-    """Measure a model on your labelled file, or on the test split of a public corpus."""
+    """Compare models on your labelled file, or on the test split of a public corpus."""
+    if bool(file) == bool(corpus):
+        raise FileError("Give either a labelled file, or --corpus NAME.")
+    if corpus and folds:
+        raise FileError(
+            "--folds trains, and a corpus's test split is never trained on. Give a file."
+        )
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise FileError(f"The report is a web page. End its name in .html, not {report.name}.")
     import json
-    from dataclasses import asdict
 
     from tamiz.cli.scoring import load_detector
-    from tamiz.lab import evaluation
+    from tamiz.lab.comparison import as_lines, compare
     from tamiz.lab.corpora import read_corpus
+    from tamiz.lab.downloads import default_folder
     from tamiz.lab.labelled_file import read_labelled
+    from tamiz.lab.report import write_report
     from tamiz.tables.reading import InputFile
 
-    if file and not corpus:
+    if file:
         source = InputFile(file, text_column, format, encoding, sheet)
-        examples = read_labelled(source, label_column, offensive or ())
-        results = [evaluation.evaluate(load_detector(model), examples, threshold)]
-    elif corpus and corpora and not file and threshold is None:
-        results = evaluation.evaluate_corpus(load_detector(model), read_corpus(corpus, corpora))
+        rows, validation = read_labelled(source, label_columns or (), offensive or ()), []
     else:
-        raise FileError("Give either a labelled file, or --corpus NAME with --corpora FOLDER.")
+        every = read_corpus(str(corpus), corpora or default_folder())
+        rows, validation = ([e for e in every if e.split == s] for s in ("test", "validation"))
+        if not rows:
+            raise FileError("This corpus has no test split. Name another, or give a labelled file.")
+    detectors = list(map(load_detector, models or ["default"]))
+    with phase("Measuring") as show:
+        tuning = validation if threshold is None else []
+        comparison = compare(detectors, rows, tuning, threshold, folds, show)
     if as_json:
-        print(*(json.dumps(asdict(result)) for result in results), sep="\n")
-        return
+        print(*(json.dumps(result.to_dict()) for result in comparison.results.values()), sep="\n")
+    else:
+        print(*map(printable, as_lines(comparison)), sep="\n")
+    if report:
+        write_report(report, file.name if file else str(corpus), comparison, detectors)
 
-    shown, first = evaluation.shown, results[0]
-    print(f"{first.model} on {first.rows:,} messages, {first.offensive:,} of them offensive")
-    print(f"AUC {shown(first.auc)}, average precision {shown(first.average_precision)}\n")
-    print(f"{'threshold':<28}{'precision':>10}{'recall':>8}{'F1':>8}{'harmless flagged':>18}")
-    origins = "the model's" if threshold is None else "given", "best on validation"
-    for origin, result in zip(origins, results, strict=False):
-        print(
-            f"{f'{result.threshold:.3f} ({origin})':<28}{shown(result.precision):>10}"
-            f"{shown(result.recall):>8}{shown(result.f1):>8}{shown(result.false_flag_rate):>18}"
+
+def corpora(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(help=f"Those to download, or `{_EVERY_SET}`. With none, it lists them."),
+    ] = None,
+    folder: options.Corpora = None,
+    mirror: Annotated[
+        str | None, typer.Option(metavar="URL", help="In place of raw.githubusercontent.com.")
+    ] = None,
+) -> None:
+    """List the public corpora, with their credits and licences, or download them."""
+    from tamiz.lab import downloads
+
+    root, sets = folder or downloads.default_folder(), downloads.public_sets().values()
+    for found in (
+        sets if not names or _EVERY_SET in names else list(map(downloads.set_named, names))
+    ):
+        missing = [file for file in found.files if not file.is_in(root)]
+        state = (
+            f"{sum(file.size for file in missing) / 1e6:.1f} MB to download" if missing else "here"
         )
+        use = f"as {', '.join(found.corpora)}" if found.corpora else "for the scorecard"
+        print(
+            f"{found.name} ({state}; {use})\n  {found.credit}\n  Licence: {found.licence}",
+            flush=True,
+        )
+        for file in missing if names else ():
+            with phase(file.name) as report:
+                downloads.download(file, root, mirror or downloads.GITHUB, report)
+    print(
+        f"\nThey are in {root}." if names else f"\n`tamiz corpora NAME` downloads one into {root}."
+    )

@@ -39,6 +39,7 @@ for command in (
     lab.train,
     lab.evaluate,
     models.scorecard,
+    lab.corpora,
 ):
     app.command()(command)
 app.add_typer(people.users, name="users")

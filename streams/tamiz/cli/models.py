@@ -1,15 +1,18 @@
 """`tamiz scorecard` and `tamiz models`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tamiz.cli import options
-from tamiz.cli.terminal import complain, phase
-from tamiz.errors import FileError
+from tamiz.cli.terminal import actor, complain, phase, printable
+from tamiz.errors import FileError, SettingsError, TrainingError
 
-app = typer.Typer(help="Work with the shipped models.", no_args_is_help=True, rich_markup_mode=None)
+if TYPE_CHECKING:
+    from tamiz.settings import Settings
+
+app = typer.Typer(help="List, promote and roll back models.", rich_markup_mode=None)
 
 
 def scorecard(
@@ -45,8 +48,99 @@ def scorecard(
     if card.unmeasured:
         complain(
             f"Not measured, as their files in {corpora} are missing or damaged: "
-            f"{', '.join(card.unmeasured)}. tamiz_models/corpora.tsv lists them."
+            f"{', '.join(card.unmeasured)}. `tamiz corpora all` downloads them."
         )
+
+
+@app.callback(invoke_without_command=True)
+def _listing_by_default(context: typer.Context, config: options.Config = None) -> None:
+    if context.invoked_subcommand is None:
+        list_(config)
+
+
+@app.command("list")
+def list_(config: options.Config = None) -> None:
+    """List the shipped and the promoted models. A star marks the one that services use."""
+    from tamiz.detect.detector import Detector
+    from tamiz.detect.registry import Registry, served_model
+    from tamiz.errors import BundleError
+    from tamiz.settings import load_settings
+
+    settings = load_settings(config)
+    served = served_model(settings)
+    for model in dict.fromkeys([*Registry(settings.models.folder).bundles(), served]):
+        try:
+            name = Detector.load(model).model
+        except BundleError:
+            name = "(damaged)"
+        print(printable(f"{'*' if model == served else ' '} {name:<28} --model {model}"))
+
+
+@app.command()
+def promote(
+    model: Annotated[str, typer.Argument(metavar="NAME_OR_PATH", help=options.MODEL_HELP)],
+    file: Annotated[
+        Path | None,
+        typer.Option(
+            "--rows",
+            show_default="the dashboard's decisions",
+            help="A labelled file to compare on.",
+        ),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Even if it is worse.")] = False,
+    text_column: options.TextColumn = None,
+    label_columns: options.LabelColumns = None,
+    offensive: options.Offensive = None,
+    format: options.Format = None,
+    encoding: options.Encoding = "utf-8-sig",
+    sheet: options.Sheet = None,
+    config: options.Config = None,
+) -> None:
+    """Have the services use a model, unless it is worse than theirs on held-out rows."""
+    from tamiz.cli.scoring import load_detector
+    from tamiz.detect.registry import Registry
+    from tamiz.lab.feedback import has_store, read_feedback
+    from tamiz.lab.labelled_file import read_labelled
+    from tamiz.lab.promotion import checks
+    from tamiz.tables.reading import InputFile
+
+    settings, new = _unpinned(config), load_detector(model)
+    registry = Registry(settings.models.folder)
+    if not force:
+        if file:
+            source = InputFile(file, text_column, format, encoding, sheet)
+            rows = read_labelled(source, label_columns or (), offensive or ())
+        else:
+            rows = read_feedback(settings, actor()) if has_store(settings) else []
+        old = load_detector(registry.history()[-1])
+        found = checks(old, new, rows)
+        print(*(check.said for check in found), sep="\n", flush=True)
+        if any(check.is_worse for check in found):
+            raise TrainingError(
+                f"{new.model} is worse than {old.model}, so it is not promoted. --force does it anyway."
+            )
+    registry.promote(model)
+    print(f"Promoted {new.model} in {registry.folder}. Running workers switch within seconds.")
+
+
+@app.command()
+def rollback(config: options.Config = None) -> None:
+    """Go back to the model that the services used before the last promotion."""
+    from tamiz.detect.registry import Registry
+
+    (registry := Registry(_unpinned(config).models.folder)).roll_back()
+    print(f"Back to {Path(registry.history()[-1]).name}. Running workers switch within seconds.")
+
+
+def _unpinned(config: Path | None) -> "Settings":
+    from tamiz.settings import load_settings
+
+    if (settings := load_settings(config)).worker.model:
+        raise SettingsError(
+            f"The workers are told to use {settings.worker.model}, whatever is promoted. Remove "
+            "model from [worker], and TAMIZ_WORKER__MODEL, first."
+        )
+    return settings
 
 
 @app.command()

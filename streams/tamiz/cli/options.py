@@ -19,6 +19,13 @@ Config = Annotated[
     Path | None, Option(envvar="TAMIZ_CONFIG", show_default="tamiz.toml", help="The settings file.")
 ]
 BootstrapServers = Annotated[str | None, Option(metavar="HOST:PORT", help="The Kafka brokers.")]
-Corpora = Annotated[Path | None, Option(help="A folder that holds the public corpora.")]
+Corpora = Annotated[Path | None, Option("--corpora", help="The folder of the public corpora.")]
+LabelColumns = Annotated[
+    list[str] | None, Option("--label-column", help="A column of labels, if they are not found.")
+]
+Offensive = Annotated[
+    list[str] | None,
+    Option(metavar="LABEL", help="A label that means offensive; all others are harmless."),
+]
 Recipe = Annotated[str, Option(help="A shipped recipe, or a TOML file.")]
 Lexicons = Annotated[Path | None, Option(help="A folder of edited lexicons.")]

@@ -2,16 +2,15 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from getpass import getuser
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tamiz.cli import options
-from tamiz.cli.terminal import phase, printable
+from tamiz.cli.terminal import actor, phase, printable
 from tamiz.errors import SettingsError
 from tamiz.vocabulary import ROLES
 
@@ -52,7 +51,7 @@ def add(
     wanted = accounts.Account(name, role, tuple(communities or ()), email or "", language or "")
     with _store(config, may_be_new=True) as store, _password(from_stdin) as password:
         print(
-            f"Added to {store.name}: {_described(accounts.add(store, _actor(), wanted, password))}"
+            f"Added to {store.name}: {_described(accounts.add(store, actor(), wanted, password))}"
         )
 
 
@@ -89,7 +88,7 @@ def change(
             email=was.email if email is None else email,
             language=was.language if language is None else language,
         )
-        print(f"Changed: {_described(accounts.change(store, _actor(), wanted))}")
+        print(f"Changed: {_described(accounts.change(store, actor(), wanted))}")
 
 
 @users.command()
@@ -98,7 +97,7 @@ def password(name: Name, from_stdin: FromStdin = False, config: options.Config =
     from tamiz.review.accounts import set_password
 
     with _store(config) as store, _password(from_stdin) as new:
-        set_password(store, _actor(), name, new)
+        set_password(store, actor(), name, new)
         print("The password is changed, and its sessions have ended.")
 
 
@@ -108,7 +107,7 @@ def revoke(name: Name, config: options.Config = None) -> None:
     from tamiz.review.accounts import revoke_sessions
 
     with _store(config) as store:
-        revoke_sessions(store, _actor(), name)
+        revoke_sessions(store, actor(), name)
     print("Its sessions have ended.")
 
 
@@ -118,7 +117,7 @@ def remove(name: Name, config: options.Config = None) -> None:
     from tamiz.review import accounts
 
     with _store(config) as store:
-        accounts.remove(store, _actor(), name)
+        accounts.remove(store, actor(), name)
     print("It is removed.")
 
 
@@ -135,7 +134,7 @@ def erase(
         raise SettingsError("--author is empty. Give the id that the person's messages carry.")
     settings = load_settings(config, {"kafka.bootstrap_servers": bootstrap_servers})
     with phase("Erasing") as report:
-        for line in erasing.erase(settings, author, _actor(), report):
+        for line in erasing.erase(settings, author, actor(), report):
             print(printable(line), flush=True)
 
 
@@ -171,9 +170,3 @@ def _password(from_stdin: bool) -> Iterator[str]:
 def _described(account: "Account") -> str:
     where = f" of {', '.join(account.communities)}" if account.communities else ""
     return printable(f"{account.name}, {account.role}{where}  {account.email}".strip())
-
-
-def _actor() -> str:
-    with suppress(KeyError, OSError):  # A container's user may have no name.
-        return f"{getuser()} (command line)"
-    return "(command line)"

@@ -3,7 +3,8 @@
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from getpass import getuser
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -19,6 +20,13 @@ def printable(text: str) -> str:
 
 def complain(message: str) -> None:
     print("tamiz:", *map(printable, message.split("\n")), file=sys.stderr)
+
+
+def actor() -> str:
+    """Who is running this, for the audit log."""
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        return f"{getuser()} (command line)"
+    return "(command line)"
 
 
 def highlighted(text: str, verdict: Mapping[str, Any]) -> "Text":

@@ -7,11 +7,10 @@ from io import StringIO
 from typing import Any
 
 from tamiz.review.cases import Case
-from tamiz.review.outgoing import iso_at
-from tamiz.review.tables import CONFIRMED, REPORTED
+from tamiz.review.tables import REPORTED
+from tamiz.review.training_rows import training_row
 from tamiz.tables.encoding import to_json
 from tamiz.tables.writing import inert
-from tamiz.vocabulary import FLAG_LABELS, LISTED_WORD
 
 _COLUMNS = (
     *("time", "community", "chat", "chat_name", "author", "author_name", "text", "labels", "score"),
@@ -29,7 +28,7 @@ def spreadsheet(batches: Iterable[list[Case]], zone: tzinfo) -> Iterator[str]:
 def training_rows(batches: Iterable[list[Case]]) -> Iterator[bytes]:
     """JSON lines, as a spreadsheet's guard against formulas would change some texts."""
     for cases in batches:
-        yield b"".join(to_json(row) + b"\n" for row in map(_training_row, cases) if row)
+        yield b"".join(to_json(row) + b"\n" for row in map(training_row, cases) if row)
 
 
 def _lines(rows: Iterable[Iterable[str]]) -> str:
@@ -55,23 +54,3 @@ def _cells(case: Case, zone: tzinfo) -> list[Any]:
         ),
         *(row.state, *decided, notes, fate, row.message_id, text.model, text.policy, text.reason),
     ]
-
-
-def _training_row(case: Case) -> dict[str, Any] | None:
-    """Of the text that was decided on, which an edit may have followed."""
-    if not (standing := case.standing):
-        return None
-    decision = standing[-1]
-    text = next(text for text in case.texts if text.id == decision.evidence_id)
-    is_offensive = decision.state == CONFIRMED
-    return {
-        "text": text.text,
-        "label": int(is_offensive),
-        **{n: int(is_offensive and n in case.labels) for n in FLAG_LABELS if n != LISTED_WORD},
-        "labels_checked": decision.action in ("relabel", "report"),
-        "community": case.row.community,
-        "reason": text.reason,
-        "score": None if text.reason == REPORTED else text.score,
-        "model": text.model or None,
-        "decided_at": iso_at(decision.at),
-    }

@@ -47,9 +47,12 @@ def preview(visit: Visit, draft: Policy) -> Preview:
         for c in cases
     ]
     with site.scoring:
-        verdicts = site.detector.score_many(message["text"] for message in messages)
+        site.served.refresh()
+        verdicts = (detector := site.served.detector).score_many(
+            message["text"] for message in messages
+        )
         in_force = {draft.community: draft.model_copy(update={"topics": ()})}
-        flags, _alerts = decide(messages, verdicts, in_force, site.detector, datetime.now(UTC))
+        flags, _alerts = decide(messages, verdicts, in_force, detector, datetime.now(UTC))
     kept = {int(flag["id"]) for flag in flags}
     reported = {case.row.id for case in cases if case.texts[0].reason == REPORTED}
     dropped = [case for case in cases if case.row.id not in kept and case.row.id not in reported]

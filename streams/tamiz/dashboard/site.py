@@ -22,7 +22,7 @@ from tamiz.review.store import Store
 from tamiz.settings import Settings
 
 if TYPE_CHECKING:
-    from tamiz.detect.detector import Detector
+    from tamiz.detect.registry import Served
 
 SESSION_COOKIE, ZONE_COOKIE = "tamiz_session", "tamiz_zone"
 
@@ -44,11 +44,11 @@ class Site:
         self.surroundings = Surroundings(self.settings) if is_readable and has_rule else None
 
     @cached_property
-    def detector(self) -> "Detector":
-        """For a policy's preview alone. Hold `scoring`."""
-        from tamiz.detect.detector import Detector
+    def served(self) -> "Served":
+        """The workers' model, for a policy's preview alone. Hold `scoring`."""
+        from tamiz.detect.registry import Served
 
-        return Detector.load(self.settings.worker.model, threads=1)
+        return Served(self.settings, threads=1)
 
 
 @dataclass

@@ -27,11 +27,20 @@ def shipped_models() -> dict[str, str]:
     return tomllib.loads((SHIPPED_MODELS / "shipped.toml").read_text("utf-8"))
 
 
+def folder_of(model: str | PathLike[str]) -> Path:
+    shipped = shipped_models()
+    return (
+        SHIPPED_MODELS / shipped[model]
+        if isinstance(model, str) and model in shipped
+        else Path(model)
+    )
+
+
 class Detector:
     """Scores messages. A verdict depends on the text and the model alone. Safe across threads."""
 
     def __init__(self, bundle: Bundle, name: str | None = None, threads: int | None = None) -> None:
-        self.pipeline = Pipeline(bundle, threads)
+        self.bundle, self.pipeline = bundle, Pipeline(bundle, threads)
         self._spans = SpanFinder(self.pipeline, Marker.of(bundle.arrays_of(MARKER)))
         self.words = WordFinder(self.pipeline.normaliser)
         self.manifest, self.checksum = bundle.manifest, bundle.checksum
@@ -45,9 +54,8 @@ class Detector:
 
         A second opinion reads a batch on this many `threads`: by default, one for each core.
         """
-        shipped = shipped_models()
+        shipped, folder = shipped_models(), folder_of(model)
         name = model if isinstance(model, str) and model in shipped else None
-        folder = SHIPPED_MODELS / shipped[name] if name else Path(model)
         if not name and not (folder / MANIFEST_FILE).is_file():
             raise BundleError(
                 f"There is no model {str(model)!r}. Name a shipped one ({', '.join(shipped)}), or "

@@ -85,10 +85,13 @@ class Pipeline:
     def head(self, name: str) -> Any:
         return next(head for step, head in self._steps if step.name == name)
 
+    def cut(self, texts: Sequence[str]) -> tuple[Tokens, Windows]:
+        tokens = self.normaliser(texts)
+        return tokens, self._cut(tokens)
+
     def run(self, texts: Sequence[str], *, labels: bool) -> Pass:
         """Without `labels`, only the steps that the score needs: their weights fit in the cache."""
-        tokens = self.normaliser(texts)
-        windows = self._cut(tokens)
+        tokens, windows = self.cut(texts)
         results: dict[str, Any] = {}
         marks = None
         for step, run in self._steps if labels else self._score_steps:

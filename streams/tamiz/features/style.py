@@ -25,7 +25,9 @@ _ROOT = np.sqrt(np.arange(16.0))  # counts enter as square roots, and stop growi
 
 class Style:
     def __init__(self, classes: Mapping[str, str | None]) -> None:
-        self.columns = _FIRST_CLASS + len(classes)
+        counted = ["runs of !", "offensive words", *(f"words of class {name}" for name in classes)]
+        self.names = ["log of the length", "share of capitals", *(f"√{name}" for name in counted)]
+        self.columns = len(self.names)
         self._offends = np.array([label is not None for label in classes.values()], np.int32)
 
     def __call__(self, tokens: Tokens, windows: Ints) -> Doubles:

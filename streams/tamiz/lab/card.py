@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tamiz.detect.detector import Detector
 from tamiz.lab.corpora import CORPORA
-from tamiz.lab.evaluation import evaluate, shown
+from tamiz.lab.evaluation import score, shown
 from tamiz.lab.examples import Example
 from tamiz.lab.pool import Pool
 from tamiz.lab.recipe import Teacher
@@ -93,7 +93,8 @@ def _data(detector: Detector, pool: Pool, examples: Mapping[str, Sequence[Exampl
         "|---|--:|--:|--:|--:|--:|",
     ]
     for name in dict.fromkeys(pool.validation.sources):
-        result = evaluate(detector, [e for e in examples[name] if e.split == "validation"])
-        figures = " | ".join(map(shown, (result.recall, result.false_flag_rate, result.auc)))
-        lines.append(f"| {name} | {result.rows:,} | {result.offensive:,} | {figures} |")
+        scored = score(detector, [e for e in examples[name] if e.split == "validation"])
+        found = scored.figures()
+        figures = " | ".join(shown(found[key]) for key in ("recall", "false_flag_rate", "auc"))
+        lines.append(f"| {name} | {len(scored.texts):,} | {scored.offensive.sum():,} | {figures} |")
     return lines

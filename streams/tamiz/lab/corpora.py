@@ -1,4 +1,4 @@
-"""The corpora that a recipe can name. Every one allows commercial reuse."""
+"""The corpora that a recipe, or `tamiz evaluate`, can name."""
 
 import csv
 from collections.abc import Callable, Iterator
@@ -29,6 +29,11 @@ def _written(read: Callable[[], Iterator[Example]]) -> Corpus:
 
 
 _TATOEBA = ("The volunteers of tatoeba.org, in part through manythings.org", "CC BY 2.0 FR")
+_HATEVAL = (
+    "Basile and others, HatEval (SemEval 2019); the test labels by way of Wang and Banko (2021), "
+    "who relabelled the English ones",
+    "CC BY-NC 4.0: not for a model that is used commercially",
+)
 CORPORA = {
     "offendes": Corpus(
         "offendes",
@@ -87,8 +92,24 @@ CORPORA = {
     "goemotions": Corpus(
         "goemotions", readers.goemotions, "Demszky and others, GoEmotions (2020)", "Apache-2.0"
     ),
+    **{
+        f"hateval-{code}": Corpus("hateval", partial(readers.hateval, code), *_HATEVAL)
+        for code in ("es", "en")
+    },
     "identity-terms": _written(identity_terms),
     **{f"model-labelled-{code}": _written(partial(training_examples, code)) for code in LANGUAGES},
+}
+_NO_LICENCE = "none is stated, so use it only to measure"
+ONLY_FOR_THE_SCORECARD = {
+    "ethos": ("Mollas, Chrysopoulou, Karlos and Tsoumakas, ETHOS (2022)", "GNU GPL 3"),
+    "globalvoices": ("Global Voices, aligned by Softcatalà", "Creative Commons Attribution"),
+    "gold-standard-toxicity": ("González-Bustamante and Rivera (2024)", "CC BY 4.0"),
+    "smokpro": ("The authors of SmokPro (CEUR-WS volume 2619)", _NO_LICENCE),
+    "spanish-suicide": ("Valeriano, Condori-Larico and Sulla-Torres (2020)", _NO_LICENCE),
+    "tweeteval-offensive": (
+        "Barbieri and others, TweetEval (2020), from OLID by Zampieri and others (2019)",
+        _NO_LICENCE,
+    ),
 }
 
 
@@ -99,6 +120,6 @@ def read_corpus(name: str, root: Path) -> list[Example]:
         return list(CORPORA[name].read(root / CORPORA[name].folder))
     except UNREADABLE as error:
         raise CorpusError(
-            f"Cannot read the corpus {name}: {error!r}. Point --corpora at a folder that holds "
-            "the files listed in tamiz_models/corpora.tsv."
+            f"Cannot read the corpus {name} in {root}: {error!r}. Download it with "
+            f"`tamiz corpora {name}`, or point --corpora at a copy."
         ) from error

@@ -43,6 +43,21 @@ def offendes(folder: Path) -> Iterator[Example]:
             yield _example(row["comment"], truths[row["label"]], split == "test")
 
 
+def hateval(language: str, folder: Path) -> Iterator[Example]:
+    """Its question is hate of women and immigrants, so a row with no hate may still be an insult."""
+    answers = {row["id"]: row for row in csv_rows(folder / f"hateval2019_{language}_test.csv")}
+    splits: dict[str, Split] = {"train": "train", "dev": "validation", "test": "test"}
+    for name, split in splits.items():
+        for row in csv_rows(
+            folder / f"{name}_{language}.tsv", delimiter="\t", quoting=csv.QUOTE_NONE
+        ):
+            labels = answers[row["id"]] if split == "test" else row
+            columns = {"score": "HS", "targeted": "TR", "aggressive": "AG"}
+            yield Example(
+                row["text"], {ours: labels[c] == "1" for ours, c in columns.items()}, split
+            )
+
+
 def cad(folder: Path) -> Iterator[Example]:
     for split in ("train", "dev", "test"):
         for row in csv_rows(folder / f"cad_v1_1_{split}.tsv", delimiter="\t"):

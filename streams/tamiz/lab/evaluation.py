@@ -1,74 +1,169 @@
 """How well a detector does on labelled messages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from tamiz.compiled import Bools, Doubles
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import Detector
-from tamiz.errors import FileError
 from tamiz.lab.calibration import best_threshold
-from tamiz.lab.examples import Example
+from tamiz.lab.dataset import UNJUDGED
+from tamiz.lab.examples import LABELS, Example
+from tamiz.vocabulary import LIKELY
+
+Figures = dict[str, float | None]  # None for one that the rows cannot give
+Interval = tuple[float, float]
+
+_RESAMPLES = 400
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Each array has a column for each output, of which the score is the first."""
+
+    model: str
+    threshold: float
+    texts: list[str]
+    outputs: list[str]
+    truth: Doubles
+    chances: Doubles
+
+    @property
+    def offensive(self) -> Bools:
+        return np.asarray(self.truth[:, 0] == 1)
+
+    @property
+    def scores(self) -> Doubles:
+        return self.chances[:, 0]
+
+    @property
+    def said(self) -> Bools:
+        return self.chances >= [self.threshold, *[LIKELY] * (len(self.outputs) - 1)]
+
+    def figures(self, weights: Doubles | None = None) -> Figures:
+        weights = np.ones(len(self.texts)) if weights is None else weights
+        said, offensive = self.said, self.offensive
+        flagged, total = said[:, 0], weights.sum()
+        hits, flags, offences = (
+            weights @ rows for rows in (flagged & offensive, flagged, offensive)
+        )
+        figures: Figures = dict.fromkeys(
+            [
+                "precision",
+                "recall",
+                "f1",
+                "macro_f1",
+                "false_flag_rate",
+                "auc",
+                "average_precision",
+                "exact_match",
+            ]
+        )
+        figures["recall"] = _ratio(hits, offences)
+        figures["false_flag_rate"] = _ratio(flags - hits, total - offences)
+        if 0 < offences < total:
+            f1, passes = 2 * hits / (flags + offences), total - flags - offences + hits
+            figures |= {
+                "precision": _ratio(hits, flags),
+                "f1": float(f1),
+                "macro_f1": float(f1 + 2 * passes / (2 * total - flags - offences)) / 2,
+                "auc": float(roc_auc_score(offensive, self.scores, sample_weight=weights)),
+                "average_precision": float(
+                    average_precision_score(offensive, self.scores, sample_weight=weights)
+                ),
+            }
+        is_right = (said == (self.truth == 1)) | (self.truth == UNJUDGED)
+        return figures | {"exact_match": _ratio(weights @ is_right.all(axis=1), total)}
+
+    def label_f1s(self) -> Figures:
+        said, true = self.said & (self.truth != UNJUDGED), self.truth == 1
+        hits, either = 2 * (said & true).sum(axis=0), said.sum(axis=0) + true.sum(axis=0)
+        return dict(list(zip(self.outputs, map(_ratio, hits, either), strict=True))[1:])
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A figure that the rows cannot give, such as recall with no offensive row, is None."""
+    scored: Scored
+    figures: Figures
+    intervals: dict[str, Interval] = field(default_factory=dict)  # of 95%
+    gains: dict[str, Interval] = field(default_factory=dict)  # the same, of its lead over the first
 
-    model: str
-    rows: int
-    offensive: int
-    threshold: float
-    precision: float | None
-    recall: float | None
-    f1: float | None
-    false_flag_rate: float | None
-    auc: float | None
-    average_precision: float | None
+    def to_dict(self) -> dict[str, object]:
+        scored = self.scored
+        counts = {"rows": len(scored.texts), "offensive": int(scored.offensive.sum())}
+        more = {"labels_f1": scored.label_f1s(), "intervals": self.intervals, "gains": self.gains}
+        return {
+            "model": scored.model,
+            **counts,
+            "threshold": scored.threshold,
+            **self.figures,
+            **more,
+        }
 
 
-def evaluate(
-    detector: Detector, examples: Sequence[Example], threshold: float | None = None
-) -> Evaluation:
-    """At the model's own threshold, unless given another."""
-    threshold = detector.manifest.threshold if threshold is None else threshold
-    truth, scores = _scored(detector, examples)
-    flagged, offensive = scores >= threshold, truth == 1
-    hits = int((flagged & offensive).sum())
-    both_kinds = 0 < offensive.sum() < len(truth)
-    return Evaluation(
-        model=detector.model,
-        rows=len(truth),
-        offensive=int(offensive.sum()),
-        threshold=threshold,
-        precision=_ratio(hits, flagged.sum()) if both_kinds else None,
-        recall=_ratio(hits, offensive.sum()),
-        f1=_ratio(2 * hits, flagged.sum() + offensive.sum()) if both_kinds else None,
-        false_flag_rate=_ratio(flagged.sum() - hits, (~offensive).sum()),
-        auc=float(roc_auc_score(truth, scores)) if both_kinds else None,
-        average_precision=float(average_precision_score(truth, scores)) if both_kinds else None,
+def score(
+    detector: Detector, examples: Sequence[Example], outputs: Sequence[str] = (SCORE,)
+) -> Scored:
+    """At the model's own threshold. A label that it does not judge, it never gives."""
+    rows = judged(examples)
+    truth = [[t if (t := e.truth.get(n)) in (0, 1) else UNJUDGED for n in outputs] for e in rows]
+    verdicts = detector.score_many(texts := [e.text for e in rows], explain=len(outputs) > 1)
+    chances = np.column_stack([verdicts.scores, *map(verdicts.chances_of, outputs[1:])])
+    truths = np.array(truth, np.float64).reshape(chances.shape)
+    return Scored(detector.model, verdicts.threshold, texts, list(outputs), truths, chances)
+
+
+def judged(examples: Sequence[Example]) -> list[Example]:
+    return [example for example in examples if example.truth.get(SCORE) in (0, 1)]
+
+
+def outputs_of(examples: Sequence[Example]) -> list[str]:
+    """The score, and the labels that some have and some lack."""
+    return [SCORE, *(n for n in LABELS if {0, 1} <= {example.truth.get(n) for example in examples})]
+
+
+def at_best_threshold(scored: Scored, validation: Scored) -> Scored | None:
+    if len(set(validation.offensive)) < 2:
+        return None
+    return replace(scored, threshold=best_threshold(validation.truth[:, 0], validation.scores))
+
+
+def compared(all_scored: Sequence[Scored]) -> list[Evaluation]:
+    """Of the same rows. All meet the same resamples, so a difference is surer than either figure."""
+    count, random = len(all_scored[0].texts), np.random.default_rng(0)
+    drawn: list[list[Figures]] = [[] for _ in all_scored]
+    for _ in range(_RESAMPLES):
+        weights = np.bincount(random.integers(count, size=count), minlength=count).astype(float)
+        for own, scored in zip(drawn, all_scored, strict=True):
+            own.append(scored.figures(weights))
+    names = list(drawn[0][0])
+    tables = np.array([[list(figures.values()) for figures in own] for own in drawn], np.float64)
+    return [
+        Evaluation(
+            scored,
+            scored.figures(),
+            _intervals(names, table),
+            _intervals(names, table - tables[0]) if at else {},
+        )
+        for at, (scored, table) in enumerate(zip(all_scored, tables, strict=True))
+    ]
+
+
+def _intervals(names: list[str], table: Doubles) -> dict[str, Interval]:
+    columns = (
+        (name, column[~np.isnan(column)]) for name, column in zip(names, table.T, strict=True)
     )
+    return {
+        name: (float(np.quantile(values, 0.025)), float(np.quantile(values, 0.975)))
+        for name, values in columns
+        if len(values)
+    }
 
 
-def evaluate_corpus(detector: Detector, corpus: Sequence[Example]) -> list[Evaluation]:
-    """The test split at the model's threshold, then at the best for F1 on the validation slice."""
-    test = [example for example in corpus if example.split == "test"]
-    if not test:
-        raise FileError("This corpus has no test split. Name another, or give a labelled file.")
-    truth, scores = _scored(detector, [e for e in corpus if e.split == "validation"])
-    tuned = [best_threshold(truth, scores)] if len(set(truth)) == 2 else []
-    return [evaluate(detector, test, threshold) for threshold in (None, *tuned)]
-
-
-def _scored(detector: Detector, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
-    judged = [example for example in examples if example.truth.get(SCORE) in (0, 1)]
-    truth = np.array([example.truth[SCORE] for example in judged], np.float64)
-    return truth, detector.score_many(example.text for example in judged).scores
-
-
-def _ratio(part: int, whole: int) -> float | None:
+def _ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 

@@ -1,9 +1,10 @@
-"""A user's file of labelled messages."""
+"""A user's file of labelled messages, with one column of labels or several."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from tamiz.detect.bundle import SCORE
+from tamiz.detect.spans import ABUSE
 from tamiz.errors import FileError, suggest
 from tamiz.lab.examples import Example, sliced
 from tamiz.tables.reading import InputFile
@@ -12,20 +13,38 @@ from tamiz.text.limits import too_long
 
 _LABEL_COLUMNS = "label class flag flagged offensive toxic etiqueta clase classe ofensivo ofensiu"
 _OFFENSIVE = (
-    "1,true,yes,y,si,verdadero,cert,vertader,offensive,off,toxic,abusive,hate,flagged,"
+    "1,true,yes,y,x,si,verdadero,cert,vertader,offensive,off,toxic,abusive,hate,flagged,"
     "ofensivo,ofensiva,ofensiu,toxico,ofp,ofg"
 )
 _HARMLESS = (
     "0,false,no,n,falso,fals,not,none,ok,clean,harmless,neutral,normal,not offensive,"
     "non offensive,inoffensive,not toxic,non toxic,no ofensivo,no ofensiva,no ofensiu,"
-    "inofensivo,inofensiu,noe"
+    "inofensivo,inofensiu,noe,ninguno,ninguna,cap"
 )
 _MEANING = dict.fromkeys(_OFFENSIVE.split(","), True) | dict.fromkeys(_HARMLESS.split(","), False)
+# What a column, or a value, may call each of our labels.
+_KINDS = {
+    name: label
+    for label, names in {
+        "insult": "insult,insults,insulto,insultos",
+        "threat": "threat,threats,amenaza,amenazas,amenaca,amenaces",
+        "identity_hate": "identity hate,identity attack,hate speech,odio,odi",
+        "sexual_harassment": "sexual harassment,acoso sexual,assetjament sexual",
+        "severe": "severe,severe toxic,severe toxicity,grave,greu",
+        "obscene": "obscene,swearing,profanity,obsceno,palabrotas,paraulotes",
+        "targeted": "targeted",
+        "aggressive": "aggressive,agresivo,agressiu",
+    }.items()
+    for name in names.split(",")
+}
+_OFFENDING = (*ABUSE, "severe")
 _PROBLEMS_SHOWN = 5
+
+Column = list[bool | None]  # None where a cell is empty
 
 
 def read_labelled(
-    file: InputFile, label_column: str | None = None, offensive: Sequence[str] = ()
+    file: InputFile, label_columns: Sequence[str] = (), offensive: Sequence[str] = ()
 ) -> list[Example]:
     """`offensive` lists the labels that mean so, and then any other is harmless."""
     with file.open() as table:
@@ -34,33 +53,82 @@ def read_labelled(
         raise FileError(f"{file.name} has no rows.")
     columns = dict.fromkeys([*table.columns, *(name for row in rows[:50] for name in row.cells)])
     columns.pop(table.text_column, None)
-    column = Wanted("label", frozenset(_LABEL_COLUMNS.split()), label_column).pick(
-        columns, file.name
-    )
+    chosen = _chosen(list(columns), label_columns, file.name)
+    cells = {column: [_label(row.cells.get(column)) for row in rows] for column in chosen}
+    overall = [column for column in chosen if len(chosen) == 1 or plain(column) not in _KINDS]
+    if offensive and len(overall) != 1:
+        raise FileError("--offensive is for one column of labels. Name it with --label-column.")
 
-    labels = [_label(row.cells.get(column)) for row in rows]
-    meaning = _MEANING
-    if offensive:
-        meaning = dict.fromkeys(filter(None, labels), False)
-        for given in offensive:
-            if _label(given) not in meaning:
-                raise FileError(
-                    f"No row has the label {given!r}. {suggest(_label(given), meaning)}"
-                )
-            meaning[_label(given)] = True
-    elif unknown := Counter(label for label in labels if label and label not in meaning):
+    truths: list[dict[str, float]] = [{} for _ in rows]
+    for column in chosen:
+        meaning = _given(cells[column], offensive) if offensive and column in overall else _MEANING
+        if len(chosen) == 1 and not offensive:  # Its values may name the kinds.
+            meaning = meaning | {name: kind in _OFFENDING for name, kind in _KINDS.items()}
+        answers = _answers(file, column, rows, cells[column], meaning)
+        kind = _KINDS.get(plain(column))
+        named = {_KINDS[label] for label in cells[column] if label in _KINDS}
+        for truth, label, answer in zip(truths, cells[column], answers, strict=True):
+            if answer is None:
+                continue
+            truth |= {kind: answer} if kind else {}
+            # One value names a message's main kind, and does not rule out the others.
+            truth |= {_KINDS[label]: True} if label in _KINDS else {}
+            truth |= {} if answer else dict.fromkeys(named.intersection(_OFFENDING), False)
+            if column in overall or (kind in _OFFENDING and (answer or not overall)):
+                truth[SCORE] = truth.get(SCORE) or answer
+    if len(chosen) > 1 and len(overall) != 1:
+        _untick(truths, cells)
+
+    problems = [p for row, t in zip(rows, truths, strict=True) if (p := _problem(row, SCORE in t))]
+    if problems:
+        listed = "; ".join(problems[:_PROBLEMS_SHOWN])
+        raise FileError(f"{file.name} has {len(problems)} bad rows; mend or remove them. {listed}.")
+    return [sliced(row.text, truth) for row, truth in zip(rows, truths, strict=True)]
+
+
+def _chosen(columns: list[str], given: Sequence[str], source: str) -> list[str]:
+    usual = frozenset(_LABEL_COLUMNS.split())
+    if given:
+        return list(dict.fromkeys(Wanted("label", usual, n).pick(columns, source) for n in given))
+    kinds, wanted = (
+        [column for column in columns if plain(column) in _KINDS],
+        Wanted("label", usual),
+    )
+    if not wanted.among(columns) and any(_KINDS[plain(kind)] in _OFFENDING for kind in kinds):
+        return kinds
+    return [wanted.pick(columns, source), *kinds]
+
+
+def _given(labels: list[str], offensive: Sequence[str]) -> dict[str, bool]:
+    meaning = dict.fromkeys(filter(None, labels), False)
+    for given in offensive:
+        if _label(given) not in meaning:
+            raise FileError(f"No row has the label {given!r}. {suggest(_label(given), meaning)}")
+        meaning[_label(given)] = True
+    return meaning
+
+
+def _answers(
+    file: InputFile, column: str, rows: list[Row], labels: list[str], meaning: dict[str, bool]
+) -> Column:
+    if unknown := Counter(label for label in labels if label and label not in meaning):
         listed = ", ".join(repr(label[:30]) for label, _ in unknown.most_common(10))
         line = next(row.line for row, label in zip(rows, labels, strict=True) if label in unknown)
         raise FileError(
             f"{file.name}, line {line}: cannot tell which labels in {column!r} mean offensive "
-            f"({listed}). Use 1 and 0, or name them with --offensive."
+            f"({listed}). Use 1 and 0, or name the column with --label-column and those labels "
+            "with --offensive."
         )
+    return list(map(meaning.get, labels))
 
-    problems = list(filter(None, map(_problem, rows, labels)))
-    if problems:
-        listed = "; ".join(problems[:_PROBLEMS_SHOWN])
-        raise FileError(f"{file.name} has {len(problems)} bad rows; mend or remove them. {listed}.")
-    return [sliced(r.text, {SCORE: meaning[label]}) for r, label in zip(rows, labels, strict=True)]
+
+def _untick(truths: list[dict[str, float]], cells: dict[str, list[str]]) -> None:
+    """Where people only tick what applies, and never write a no, an empty cell is one."""
+    for column, labels in cells.items():
+        if all(_MEANING[label] for label in labels if label):
+            for truth in truths:
+                truth.setdefault(_KINDS.get(plain(column), SCORE), False)
+                truth.setdefault(SCORE, False)
 
 
 def _label(cell: object) -> str:
@@ -72,6 +140,6 @@ def _label(cell: object) -> str:
         return plain(text.lower()) or text
 
 
-def _problem(row: Row, label: str) -> str | None:
-    problem = row.problem or too_long(row.text) or (None if label else "it has no label")
+def _problem(row: Row, has_label: bool) -> str | None:
+    problem = row.problem or too_long(row.text) or (None if has_label else "it has no label")
     return problem and f"line {row.line}: {problem}"

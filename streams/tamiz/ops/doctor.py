@@ -22,6 +22,7 @@ from tamiz.connectors.topics import (
     topic_table,
 )
 from tamiz.detect.detector import Detector
+from tamiz.detect.registry import served_model
 from tamiz.errors import ServiceError, TamizError, suggest
 from tamiz.events.reading import RecordReader
 from tamiz.ops.findings import FAILED, NOTE, OK, WARNING, Finding
@@ -74,7 +75,7 @@ def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
 
 
 def _model(settings: Settings) -> Iterator[Finding]:
-    yield Finding(OK, f"{Detector.load(settings.worker.model).model} loads.")
+    yield Finding(OK, f"{Detector.load(served_model(settings)).model} loads.")
 
 
 def _kafka(settings: Settings) -> Iterator[Finding]:

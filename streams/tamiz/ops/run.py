@@ -33,7 +33,7 @@ def run_services(
     environment = {
         **_inherited(settings, config),
         "TAMIZ_STORE__INTAKE": "false",  # One is enough for both.
-        "TAMIZ_WORKER__MODEL": worker.model,
+        "TAMIZ_WORKER__MODEL": worker.model or "",
         "TAMIZ_WORKER__PROCESSES": "1",
         "TAMIZ_WORKER__THREADS": str(worker.threads or max(cpu_count() // worker.processes, 1)),
     }

@@ -54,7 +54,7 @@ def raised_by(
 
 @dataclass
 class Moderation:
-    detector: Detector
+    detector: Callable[[], Detector]
     reader: RecordReader
     topics: Topics
     tally: Tally
@@ -67,7 +67,7 @@ class Moderation:
         records, messages, failures = read_all(self.reader.read, batch, tally, self.erasures())
         with_text = [message for message in messages if "text" in message]
         (flags, alerts), unscored = raised_by(
-            self.detector, with_text, self.policies(), self.activity
+            self.detector(), with_text, self.policies(), self.activity
         )
         for message, error in unscored:
             failures.append(

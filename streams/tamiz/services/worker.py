@@ -1,7 +1,11 @@
 """`tamiz worker`: `chat-messages` to `offensive-content`."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from threading import Event
+from typing import Any
+
+from confluent_kafka import Message
 
 from tamiz.connectors.compacted import erasure_table, policy_table
 from tamiz.connectors.kafka_sink import KafkaSink
@@ -9,7 +13,7 @@ from tamiz.connectors.kafka_source import Follower, KafkaSource
 from tamiz.connectors.lookups import lookups_on_demand
 from tamiz.connectors.pump import pump
 from tamiz.connectors.topics import watching_topics
-from tamiz.detect.detector import Detector
+from tamiz.detect.registry import Served
 from tamiz.events.activity import Activity
 from tamiz.events.reading import RecordReader
 from tamiz.services.activity import ReportingSink
@@ -24,17 +28,30 @@ from tamiz.telemetry.metrics import DEAD, FLAGGED, SCORED, UPDATES
 _BATCH, _SECOND_OPINION_BATCH = 4_000_000, 200_000
 
 
+class _Messages(KafkaSource):
+    """Takes up a promoted model between batches, as the size of a batch depends on the model."""
+
+    def __init__(self, served: Served, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._served = served
+
+    def read(self) -> Sequence[Message]:
+        self._served.refresh()
+        is_slow = self._served.detector.has_second_opinion
+        self._most_bytes = _SECOND_OPINION_BATCH if is_slow else _BATCH
+        return super().read()
+
+
 def run_worker(settings: Settings, stop: Event) -> None:
     settings.require("kafka.bootstrap_servers")
     kafka, topics, group = settings.kafka, settings.topics, settings.worker.group_id
-    detector = Detector.load(settings.worker.model, settings.worker.threads)
-    most_bytes = _SECOND_OPINION_BATCH if detector.has_second_opinion else _BATCH
+    served = Served(settings, settings.worker.threads)
     with (
         running("worker", settings, SCORED, FLAGGED, UPDATES, DEAD) as tally,
         lookups_on_demand(settings, stop) as look_up,
     ):
-        detector.warm_up()  # before joining the group, whose other members would wait
-        log.info("Scoring with %s", detector.model)
+        served.detector.warm_up()  # before joining the group, whose other members would wait
+        log.info("Scoring with %s", served.detector.model)
         reader = RecordReader(settings, look_up)
         activity = Activity(topics.activity, tally.skipped)
         written = [topics.flags, topics.updates, topics.dead, topics.wellbeing, topics.activity]
@@ -44,10 +61,12 @@ def run_worker(settings: Settings, stop: Event) -> None:
             policy_table(settings).following(stop) as policies,
             erasure_table(settings).following(stop) as erasures,
             faust_agent(
-                Moderation(detector, reader, topics, tally, activity, policies, erasures)
+                Moderation(
+                    lambda: served.detector, reader, topics, tally, activity, policies, erasures
+                )
             ) as ask_agent,
             closing(
-                KafkaSource(kafka, [topics.messages], group, most_bytes, Follower(reader.forget))
+                _Messages(served, kafka, [topics.messages], group, _BATCH, Follower(reader.forget))
             ) as source,
         ):
             pump(source, ask_agent, ReportingSink(KafkaSink(kafka), activity), tally, stop)

@@ -70,10 +70,14 @@ class Privacy(Section):
 
 
 class Worker(Section):
-    model: str = "default"
+    model: str | None = None
     group_id: str = Field(default="tamiz-worker", min_length=1)
     processes: int = Field(default=1, ge=1, le=256)
     threads: int | None = Field(default=None, ge=1)
+
+
+class Models(Section):
+    folder: str = Field(default="tamiz-models", min_length=1)
 
 
 class Archive(Section):
@@ -117,6 +121,7 @@ class Settings(BaseSettings):
     fields: Fields = Fields()
     privacy: Privacy = Privacy()
     worker: Worker = Worker()
+    models: Models = Models()
     archive: Archive = Archive()
     store: Store = Store()
     dashboard: Dashboard = Dashboard()

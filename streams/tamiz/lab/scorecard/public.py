@@ -44,12 +44,8 @@ def chilean_tweets(trial: Trial) -> Iterator[Figure]:
 
 
 def hateval(trial: Trial) -> Iterator[Figure]:
-    folder = trial.corpora / "hateval"
-    name = "test_es.tsv" if trial.split == "test" else "dev_es.tsv"
-    rows = list(csv_rows(folder / name, delimiter="\t", quoting=csv.QUOTE_NONE))
-    hateful = {r["id"]: r["HS"] for r in csv_rows(folder / "hateval2019_es_test.csv")}
-    truth = [float(row.get("HS") or hateful[row["id"]]) for row in rows]
-    scores = trial.scores(row["text"] for row in rows)
+    rows = [row for row in read_corpus("hateval-es", trial.corpora) if row.split == trial.split]
+    truth, scores = [row.truth["score"] for row in rows], trial.scores(row.text for row in rows)
     yield auc("HatEval, Spanish (not trained on)", truth, scores, "people")
 
 

@@ -1,0 +1,32 @@
+"""Which of a user's rows a model was trained on, so that it is never judged on them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from tamiz.compiled import Codes
+from tamiz.detect.bundle import Bundle
+from tamiz.lab.examples import Example, bucket
+
+_ARRAY = "trained_on"
+
+
+def remembering(bundle: Bundle, examples: Sequence[Example]) -> Bundle:
+    """It keeps 32 bits of each one's hash, and no text."""
+    hashes = np.union1d(_of(bundle), _hashes(examples))
+    return replace(bundle, weights=bundle.weights | {_ARRAY: hashes})
+
+
+def unseen(examples: Sequence[Example], bundles: Iterable[Bundle]) -> list[Example]:
+    known = np.concatenate(list(map(_of, bundles)))
+    return list(compress(examples, ~np.isin(_hashes(examples), known)) if len(known) else examples)
+
+
+def _of(bundle: Bundle) -> Codes:
+    return bundle.weights.get(_ARRAY, np.zeros(0, np.uint32))
+
+
+def _hashes(examples: Sequence[Example]) -> Codes:
+    return np.array([bucket(example.text, 1 << 32, "seen") for example in examples], np.uint32)
