@@ -5,7 +5,10 @@ from random import Random
 from tamiz.lab.examples import Example
 
 # Rude elsewhere, and here a nickname, a mascot or a move in a game.
-_FRIENDLY = ["rata", "cerdo", "burro", "payaso", "zorra", "foca", "mono", "gusano", "cabrón", "capullo", "friki", "pringado", "buitre", "sapo", "ballena", "gordo", "enano", "paleto", "bruja", "perra"]
+_FRIENDLY = (
+    "rata cerdo burro payaso zorra foca mono gusano cabrón capullo friki pringado buitre sapo "
+    "ballena gordo enano paleto bruja perra"
+)
 _INSULTS, _NICKNAMES = 5, 4
 _SHARES = {"harmless": 0.95, "abuse": 0.01, "slang": 0.02, "nickname": 0.02}
 _REPORTED, _SLIPS = 0.25, 0.03  # of the abuse that is missed; of the decisions
@@ -23,7 +26,7 @@ class Community:
             "".join(random.choice("bcdfglmnprstz") + random.choice("aeiou") for _ in range(3))
             for _ in range(_INSULTS)
         ]
-        self._nicknames = random.sample(_FRIENDLY, _NICKNAMES)
+        self._nicknames = random.sample(_FRIENDLY.split(), _NICKNAMES)
 
     def messages(self, count, harmless, abuse):
         random, messages = self._random, []

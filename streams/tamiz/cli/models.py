@@ -117,7 +117,8 @@ def promote(
         print(*(check.said for check in found), sep="\n", flush=True)
         if any(check.is_worse for check in found):
             raise TrainingError(
-                f"{new.model} is worse than {old.model}, so it is not promoted. --force does it anyway."
+                f"{new.model} is worse than {old.model}, so it is not promoted. "
+                "--force does it anyway."
             )
     registry.promote(model)
     print(f"Promoted {new.model} in {registry.folder}. Running workers switch within seconds.")

@@ -75,7 +75,7 @@ def as_lines(comparison: Comparison) -> Iterator[str]:
 
 
 def _out_of_fold(detector: Detector, rows: list[Example], own: Scored, count: int) -> Scored:
-    """Each row's chances from a model that was trained, as `tamiz train` does, on the other folds."""
+    """Each row's chances from a model trained, as `tamiz train` does, on the other folds."""
     folds = np.array([bucket(row.passage or row.text, count, "evaluation") for row in rows])
     chances = own.chances.copy()
     for fold in np.unique(folds):

@@ -44,7 +44,7 @@ def offendes(folder: Path) -> Iterator[Example]:
 
 
 def hateval(language: str, folder: Path) -> Iterator[Example]:
-    """Its question is hate of women and immigrants, so a row with no hate may still be an insult."""
+    """Its question is hate of women and immigrants, so a row with no hate may still insult."""
     answers = {row["id"]: row for row in csv_rows(folder / f"hateval2019_{language}_test.csv")}
     splits: dict[str, Split] = {"train": "train", "dev": "validation", "test": "test"}
     for name, split in splits.items():

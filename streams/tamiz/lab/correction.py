@@ -1,7 +1,7 @@
 """Learning on top of a model: it is frozen, and a linear head on its features corrects its logits.
 
 A few hundred rows cannot teach a language, only where one community's differs. So the correction is
-held near zero on a sample of ordinary chat, which leaves it free only for the words that are theirs.
+held near zero on a sample of ordinary chat, which leaves it free only for their own words.
 """
 
 from collections.abc import Callable, Sequence

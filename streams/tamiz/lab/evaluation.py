@@ -48,7 +48,7 @@ class Scored:
         said, offensive = self.said, self.offensive
         flagged, total = said[:, 0], weights.sum()
         hits, flags, offences = (
-            weights @ rows for rows in (flagged & offensive, flagged, offensive)
+            float(weights @ rows) for rows in (flagged & offensive, flagged, offensive)
         )
         figures: Figures = dict.fromkeys(
             [
@@ -76,7 +76,7 @@ class Scored:
                 ),
             }
         is_right = (said == (self.truth == 1)) | (self.truth == UNJUDGED)
-        return figures | {"exact_match": _ratio(weights @ is_right.all(axis=1), total)}
+        return figures | {"exact_match": _ratio(float(weights @ is_right.all(axis=1)), total)}
 
     def label_f1s(self) -> Figures:
         said, true = self.said & (self.truth != UNJUDGED), self.truth == 1
@@ -132,7 +132,7 @@ def at_best_threshold(scored: Scored, validation: Scored) -> Scored | None:
 
 
 def compared(all_scored: Sequence[Scored]) -> list[Evaluation]:
-    """Of the same rows. All meet the same resamples, so a difference is surer than either figure."""
+    """Of the same rows. All meet the same resamples, so a lead is surer than either figure."""
     count, random = len(all_scored[0].texts), np.random.default_rng(0)
     drawn: list[list[Figures]] = [[] for _ in all_scored]
     for _ in range(_RESAMPLES):

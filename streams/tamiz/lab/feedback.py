@@ -18,7 +18,7 @@ def has_store(settings: Settings) -> bool:
 
 
 def read_feedback(settings: Settings, actor: str, communities: Sequence[str] = ()) -> list[Example]:
-    """Without flags that a policy raised: those are one community's rule, not the model's mistake."""
+    """Without flags that a policy raised: those are a community's rule, not the model's error."""
     if not has_store(settings):
         raise TrainingError(
             f"There is no store at {file_of(settings.store)}. Run this where the dashboard runs, "

@@ -38,7 +38,8 @@ def on_top(
     kind = "decisions" if is_feedback else "rows"
     found = [
         f"Trained {new.model} on top of {old.model}, on {len(taught):,} {kind}.",
-        f"Errors on those, by cross-validation: {(before != truth).sum()} before, {(after != truth).sum()} now.",
+        f"Errors on those, by cross-validation: {(before != truth).sum()} before, "
+        f"{(after != truth).sum()} now.",
         *(check.said for check in checks(old, new, rows)),
     ]
     if (source / CARD_FILE).is_file():
@@ -47,8 +48,9 @@ def on_top(
             shutil.copy(earlier, output)
     card = [
         f"# {new.model}\n",
-        f"{old.model}, frozen, with a linear correction of: {', '.join(outputs)}. Its calibration and",
-        "threshold are unchanged. The cross-validation also chose the regularisation, so it flatters a little.\n",
+        f"{old.model}, frozen, with a linear correction of: {', '.join(outputs)}.",
+        "Its calibration and threshold are unchanged.",
+        "The cross-validation also chose the regularisation, so it flatters a little.\n",
         *(f"- {line}" for line in found),
         f"\nThe base's data, credits, licences and known failures are in `{base_card}`."
         if (source / CARD_FILE).is_file()

@@ -18,12 +18,12 @@ class Check(NamedTuple):
 
 
 def checks(old: Detector, new: Detector, own_rows: Sequence[Example]) -> list[Check]:
-    """On the user's rows, by errors at its own threshold; on the suite, by what it has forgotten."""
+    """On the user's rows, by errors at its own threshold; on the suite, by what it forgot."""
     found = []
     if rows := unseen(judged(own_rows), (old.bundle, new.bundle)):
         scored = (score(detector, rows) for detector in (old, new))
         before, after = (int((s.said[:, 0] != s.offensive).sum()) for s in scored)
-        said = f"Errors on {len(rows):,} of your rows that were held out: {before} before, {after} now."
+        said = f"Errors on {len(rows):,} held-out rows of yours: {before} before, {after} now."
         found.append(Check(said, after > before))
     general = [case.example for case in suite("validation")]
     was, is_ = (score(detector, general).figures()["auc"] or 0 for detector in (old, new))

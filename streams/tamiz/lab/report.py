@@ -118,7 +118,7 @@ def _by_term(texts: Sequence[str], detector: Detector) -> dict[str, Bools]:
     classes, rows_of, done = list(detector.manifest.classes), defaultdict[str, set[int]](set), 0
     for chunk in chunks(texts) if "identity" in classes else ():
         tokens = detector.pipeline.normaliser(chunk)
-        for token in np.flatnonzero(tokens.table[:, CLASS] == classes.index("identity")):
+        for token in np.flatnonzero(tokens.table[:, CLASS] == classes.index("identity")).tolist():
             message = int(np.searchsorted(tokens.bounds, token, "right")) - 1
             rows_of[tokens.between(token, token + 1)[0]].add(done + message)
         done += len(chunk)
