@@ -14,13 +14,16 @@ from tamiz.lab.distillation import distilled
 from tamiz.lab.ensemble import Target, blend_columns, fit_regression
 from tamiz.lab.examples import Example, sliced
 from tamiz.lab.pool import pooled
-from tamiz.lab.recipe import Recipe, Source
+from tamiz.lab.recipe import Source
+from tamiz.lab.recipe_files import load_ensemble_recipe
 from tamiz.lab.training import featurise, train
 from tamiz.lab.written_rows import training_examples
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.windows import WindowCutter
 
-RECIPE = Recipe.load("fast").model_copy(update={"corpora": {"rows": Source(share=1, most=4_500)}})
+RECIPE = load_ensemble_recipe("fast").model_copy(
+    update={"corpora": {"rows": Source(share=1, most=4_500)}}
+)
 
 
 @pytest.fixture(scope="module")

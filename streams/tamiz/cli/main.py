@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tamiz.cli import history, lab, models, people, scoring, services, setup
+from tamiz.cli import history, lab, models, people, recipes, scoring, services, setup
 from tamiz.cli.terminal import complain
 from tamiz.errors import TamizError
 
@@ -38,6 +38,8 @@ for command in (
     people.erase,
     lab.train,
     lab.evaluate,
+    recipes.experiment,
+    recipes.recipes,
     models.scorecard,
     lab.corpora,
 ):

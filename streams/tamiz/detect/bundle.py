@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tamiz.errors import BundleError
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST_FILE = "bundle.json"
 SCORE = "score"
 
@@ -44,6 +44,7 @@ class Manifest:
     score_step: str  # the head that gives the score's logit
     label_step: str | None  # and the one for the labels and topics, if there are any
     extras: list[str] = field(default_factory=list)  # of the tamiz package, that serving needs
+    excerpts: bool = True  # whether the heated parts of a short message are scored alone too
 
     @property
     def outputs(self) -> list[str]:

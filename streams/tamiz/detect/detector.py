@@ -45,6 +45,7 @@ class Detector:
         self.words = WordFinder(self.pipeline.normaliser)
         self.manifest, self.checksum = bundle.manifest, bundle.checksum
         self.has_second_opinion = self.pipeline.has_second_opinion
+        self.is_slow = self.pipeline.is_slow  # beside the ensemble, by ten times or more
         self.model = f"{name or bundle.manifest.name}@{bundle.checksum[:6]}"
         self._source = Source(self.model, self.checksum, self.manifest, self._explain)
 
@@ -73,7 +74,7 @@ class Detector:
 
     def score(self, text: str) -> Verdict:
         """Raises TextTooLongError for a text of over 50,000 characters."""
-        if self.has_second_opinion:
+        if self.is_slow:
             return self.score_many([text])[0]
         _check(texts := [text])
         scores = self._scores(texts)
@@ -89,7 +90,7 @@ class Detector:
             raise TypeError("score_many takes a list of texts. For one text, call score.")
         listed = list(texts)
         _check(listed)
-        if explain or self.has_second_opinion:  # which is too slow to ask twice
+        if explain or self.is_slow:  # and so not to be asked twice
             details = self._explain(listed)
             scores = np.array([probabilities[0] for probabilities, _, _ in details])
             return Verdicts(self._source, listed, scores, dict(enumerate(details)))

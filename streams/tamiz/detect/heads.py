@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tamiz.compiled import Doubles, Floats, Ints, helper, kernel
+from tamiz.compiled import Bools, Doubles, Floats, Ints, helper, kernel
 from tamiz.features.rows import Rows
 
 _LANES = 4  # sums that are kept in one pass over a row
@@ -42,19 +42,25 @@ class Linear:
         return _dense(inputs, self._singles, self._bias)
 
 
-class Trees:
-    """A regression tree for each output. Its leaf is added to the input column of that number."""
+class Choice:
+    """Reads a logit for each class, where a class is one set of outputs, and only one can be true.
 
-    def __init__(self, roots: Ints, branches: Ints, values: Doubles) -> None:
-        """`branches` rows are (column, left, right). `values` are thresholds, or a leaf's value."""
-        self.outputs = len(roots)
-        self._arrays = roots, branches, values
+    An output's logit is by how much its best class leads the best class without it.
+    """
+
+    def __init__(self, members: Bools) -> None:
+        """`members` has a row for each class and a column for each output."""
+        self.outputs, self._members = members.shape[1], members
 
     def accepts(self, columns: int) -> bool:
-        return bool(self._arrays[1][:, 0].max() < columns)
+        return columns == len(self._members)
 
     def __call__(self, inputs: Doubles) -> Doubles:
-        return _trees(inputs, *self._arrays)
+        with_it, without = (
+            np.where(members, inputs[:, :, np.newaxis], -np.inf).max(axis=1)
+            for members in (self._members, ~self._members)
+        )
+        return np.asarray(with_it - without)
 
 
 @helper
@@ -108,18 +114,4 @@ def _dense(inputs: Doubles, weights: Floats, bias: Doubles) -> Doubles:
             for column in range(len(weights)):
                 total += weights[column, output] * inputs[row, column]
             logits[row, output] = total
-    return logits
-
-
-@kernel
-def _trees(inputs: Doubles, roots: Ints, branches: Ints, values: Doubles) -> Doubles:
-    logits = np.empty((len(inputs), len(roots)))
-    for row in range(len(inputs)):
-        for output in range(len(roots)):
-            node = roots[output]
-            while branches[node, 0] >= 0:
-                # scikit-learn's trees compare in single precision.
-                goes_right = np.float32(inputs[row, branches[node, 0]]) > values[node]
-                node = branches[node, 1 + goes_right]
-            logits[row, output] = inputs[row, output] + values[node]
     return logits

@@ -8,19 +8,17 @@ import numpy as np
 
 from tamiz.compiled import Doubles, Floats
 from tamiz.detect.bundle import Bundle, Step
-from tamiz.detect.heads import Linear, Trees
+from tamiz.detect.heads import Linear
 from tamiz.detect.pooling import calibrate, discounts
-from tamiz.errors import BundleError
-from tamiz.features.featurisers import KINDS, featuriser
+from tamiz.detect.steps import ONNX, READS_PASSAGES, built, is_gated
+from tamiz.detect.trees import Trees
+from tamiz.features.passages import passages_of
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import Tokens
-from tamiz.text.windows import WindowCutter, Windows
-
-ONNX = "onnx"
+from tamiz.text.windows import WindowCutter, Windows, without_excerpts
 
 _CHUNK_CHARACTERS = 64_000  # so that a chunk's arrays stay in the processor's cache
 _MESSAGE_OVERHEAD = 30  # what a message costs beyond its text, in characters
-_HEADS: dict[str, Any] = {"linear": Linear, "trees": Trees}
 
 
 class Pass(NamedTuple):
@@ -31,7 +29,7 @@ class Pass(NamedTuple):
     logits: Doubles
     discounts: Doubles
     chances: Doubles
-    marks: Doubles | None  # the second opinion's, for each token
+    marks: Doubles | None  # a network's, for each token
 
     def probabilities(self) -> Doubles:
         """A message's are the highest of its windows'."""
@@ -46,7 +44,9 @@ class Pipeline:
         self.manifest = manifest = bundle.manifest
         self.normaliser = Normaliser.from_arrays(bundle.lexicon, manifest.classes)
         self._calibration: Doubles = bundle.weights["calibration"]
-        self.has_second_opinion = any(step.kind == ONNX for step in manifest.steps)
+        self.has_second_opinion = any(map(is_gated, manifest.steps))
+        self._reads_passages = any(step.kind in READS_PASSAGES for step in manifest.steps)
+        self.is_slow = self._reads_passages or any(step.kind == ONNX for step in manifest.steps)
         self._cut = WindowCutter(manifest.window, manifest.classes, self.has_second_opinion)
         self._widths: dict[str, int] = {}
         self._steps = [(step, self._build(step, bundle, threads)) for step in manifest.steps]
@@ -62,45 +62,41 @@ class Pipeline:
         self._score_steps = [(step, run) for step, run in self._steps if step.name in needed]
 
     def _build(self, step: Step, bundle: Bundle, threads: int | None) -> Any:
-        if step.kind in KINDS:
-            built = featuriser(step.kind, step.options, self.manifest.classes)
-            self._widths[step.name] = built.columns
-            return built
-        if step.kind == ONNX:
-            from tamiz.detect.second_opinion import load_second_opinion  # which is slow to import
-
-            head = load_second_opinion(step, bundle, threads)
-        elif step.kind in _HEADS:
-            head = _HEADS[step.kind](**bundle.arrays_of(step.name))
-        else:
-            raise BundleError(
-                f"The model {self.manifest.name} has a step of kind {step.kind!r}, which this "
-                "tamiz lacks. Upgrade tamiz."
-            )
-        if not head.accepts(sum(self._widths[read] for read in step.reads)):
+        part = built(step, bundle, threads)
+        if step.reads and not part.accepts(sum(self._widths[read] for read in step.reads)):
             raise ValueError(f"the step {step.name} does not fit what it reads")
-        self._widths[step.name] = head.outputs
-        return head
+        self._widths[step.name] = part.outputs if step.reads else part.columns
+        return part
 
     def head(self, name: str) -> Any:
         return next(head for step, head in self._steps if step.name == name)
 
     def cut(self, texts: Sequence[str]) -> tuple[Tokens, Windows]:
         tokens = self.normaliser(texts)
-        return tokens, self._cut(tokens)
+        windows = self._cut(tokens)
+        return tokens, windows if self.manifest.excerpts else without_excerpts(
+            windows, tokens, self.manifest.window
+        )
 
     def run(self, texts: Sequence[str], *, labels: bool) -> Pass:
         """Without `labels`, only the steps that the score needs: their weights fit in the cache."""
         tokens, windows = self.cut(texts)
         results: dict[str, Any] = {}
-        marks = None
+        marks, (ranges, bounds, *_) = None, windows
+        passages = passages_of(texts, tokens, ranges, bounds) if self._reads_passages else []
         for step, run in self._steps if labels else self._score_steps:
             if not step.reads:
-                results[step.name] = run(tokens, windows.ranges)
-            elif step.kind == ONNX:
+                is_fitted = step.kind in READS_PASSAGES
+                results[step.name] = (
+                    run(passages, ranges[:, 0]) if is_fitted else run(tokens, ranges)
+                )
+            elif step.kind != ONNX:
+                results[step.name] = run(_joined(results, step.reads))
+            elif is_gated(step):
                 results[step.name], marks = run(_joined(results, step.reads), tokens, windows)
             else:
-                results[step.name] = run(_joined(results, step.reads))
+                results[step.name], own = run([results[r] for r in step.reads], len(tokens.table))
+                marks = own if marks is None else np.fmax(marks, own)
         last = self._last_steps if labels else self._last_steps[:1]
         logits = _joined(results, last)
         discounted_by = discounts(logits, windows.bounds, windows.rivals)
@@ -110,7 +106,7 @@ class Pipeline:
     def evidence(self, output: int) -> dict[str, Floats]:
         """For each featuriser, what each of its columns adds to an output through linear heads.
 
-        Any other head is taken to hand on the first columns that it reads.
+        A head that corrects the first columns that it reads hands them on. Others explain nothing.
         """
         if output not in self._evidence:
             gains: dict[str, Any] = {}
@@ -122,6 +118,8 @@ class Pipeline:
                     if isinstance(head, Linear):
                         used = np.flatnonzero(gain)
                         gain = np.einsum("ij,j", head.weights[:, used].astype("f4"), gain[used])
+                    elif not (isinstance(head, Trees) or is_gated(step)):
+                        continue
                     self._share(gain, step.reads, gains)
             self._evidence[output] = gains
         return self._evidence[output]

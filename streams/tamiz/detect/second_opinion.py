@@ -1,44 +1,26 @@
-"""The head of kind `onnx`: a transformer that judges again the windows that a gate lets through."""
-
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+"""The head of kind `onnx` with a gate: a transformer judges again the windows that get through."""
 
 import numpy as np
-import onnxruntime
-from joblib import cpu_count
 from tokenizers import Tokenizer
 
-from tamiz.compiled import Doubles, Floats, Longs
-from tamiz.detect.bundle import Bundle, Step
+from tamiz.compiled import Doubles, Longs
+from tamiz.detect.graph import Graph, Opinions
 from tamiz.features.pieces import pieces_of
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import Windows
-
-GRAPH_FILE, VOCABULARY_FILE = "graph.onnx", "vocabulary.json"
 
 # Off the logit of a part of a short message, as the rest may be what makes it harmless.
 _PART_READ, _PART_UNREAD = 1.5, 4.0
 
 
-class Opinions(NamedTuple):
-    logits: Doubles  # a row a window
-    marks: Doubles  # for each token, its logit of being a reason; NaN if no window of it was read
-
-
 class Transformer:
-    """One unpadded window a call: quantisation would let batch mates change each other's scores."""
-
     def __init__(self, graph: bytes, vocabulary: bytes, threads: int | None = None) -> None:
-        onnxruntime.disable_telemetry_events()  # In case the program imported it before tamiz.
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        self._graph = Graph(graph, threads)
         try:
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
             self._tokenizer = Tokenizer.from_buffer(vocabulary)
-        except Exception as error:  # Neither library has a narrower one.
+        except Exception as error:  # It has no narrower one.
             raise ValueError(str(error)) from error
-        self.outputs: int = self._session.get_outputs()[0].shape[0]
-        self._threads = threads or cpu_count()
+        self.outputs = self._graph.first_output_size
 
     def __call__(self, tokens: Tokens, ranges: Longs) -> Opinions:
         """Of each range of tokens. Those with the same words are read once."""
@@ -51,21 +33,13 @@ class Transformer:
             if place == len(feeds):
                 feeds.append({"ids": ids, "classes": classes})
             read.append((place, first + owners[1:-1]))
-        if min(self._threads, len(feeds)) > 1:
-            with ThreadPoolExecutor(self._threads) as pool:
-                results = list(pool.map(self._run, feeds))
-        else:
-            results = list(map(self._run, feeds))
+        results = self._graph(feeds)
 
         logits, marks = np.empty((len(ranges), self.outputs)), np.full(len(tokens.table), np.nan)
         for row, (place, owners) in enumerate(read):
             logits[row] = results[place][0]
             np.fmax.at(marks, owners, results[place][1][1:-1])
         return Opinions(logits, marks)
-
-    def _run(self, feed: dict[str, Longs]) -> list[Floats]:
-        results: list[Floats] = self._session.run(None, feed)
-        return results
 
 
 class SecondOpinion:
@@ -102,8 +76,3 @@ class SecondOpinion:
         doubt = _PART_READ * windows.is_part[asked]
         logits[asked, 0] = np.maximum(logits[asked, 0] - doubt, self._floor)
         return Opinions(logits, marks)
-
-
-def load_second_opinion(step: Step, bundle: Bundle, threads: int | None) -> SecondOpinion:
-    graph, vocabulary = (bundle.files[f"{step.name}.{f}"] for f in (GRAPH_FILE, VOCABULARY_FILE))
-    return SecondOpinion(Transformer(graph, vocabulary, threads), **step.options)

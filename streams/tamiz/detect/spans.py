@@ -60,7 +60,8 @@ class SpanFinder:
         """
         table, ranges = run.tokens.table, run.windows.ranges
         threshold = self._pipeline.manifest.threshold
-        picked = self._marker(run) >= 0 if self._marker else np.zeros(len(table), bool)
+        logits = self._marker(run) if self._marker else run.marks
+        picked = np.zeros(len(table), bool) if logits is None else logits >= 0
         labels = self._label_of_class, self._label_of_output
         marks, unexplained = _mark(table, ranges, threshold, run.chances, picked, *labels)
         self._mark_evidence(run, 0, unexplained, marks)

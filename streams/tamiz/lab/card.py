@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from tamiz.detect.bundle import Manifest
 from tamiz.detect.detector import Detector
 from tamiz.lab.corpora import CORPORA
+from tamiz.lab.dataset import Dataset
 from tamiz.lab.evaluation import score, shown
 from tamiz.lab.examples import Example
 from tamiz.lab.pool import Pool
@@ -38,17 +40,13 @@ def write_card(
     report: Callable[[float], None] = lambda share_done: None,
 ) -> None:
     detector = Detector.load(folder)
-    manifest = detector.manifest
     lines = [
         f"# {detector.model}",
         "",
         "An ensemble of logistic regressions and decision trees"
         + (", with a transformer's second opinion." if detector.has_second_opinion else "."),
         "",
-        f"- Labels: {', '.join(manifest.labels) or 'none; it gives the score alone'}.",
-        f"- Topics: {', '.join(manifest.topics) or 'none'}.",
-        f"- Scores are calibrated to a chat in which {manifest.prevalence:.0%} of the messages "
-        f"are offensive. A score of {manifest.threshold:.3f} or more is flagged.",
+        *summary(detector.manifest),
         "- Its lexicons were inflected and checked with spaCy's language data.",
     ]
     if teacher:
@@ -70,16 +68,30 @@ def write_card(
         *as_table(figures),
         *(["", f"Not measured, for want of files: {', '.join(unmeasured)}."] if unmeasured else []),
         "",
-        *_data(detector, pool, examples),
+        *data_sections(detector, pool.rows, pool.validation, examples),
         "",
         _FAILURES,
     ]
     (folder / CARD_FILE).write_text("\n".join(lines) + "\n", "utf-8")
 
 
-def _data(detector: Detector, pool: Pool, examples: Mapping[str, Sequence[Example]]) -> list[str]:
+def summary(manifest: Manifest) -> list[str]:
+    return [
+        f"- Labels: {', '.join(manifest.labels) or 'none; it gives the score alone'}.",
+        f"- Topics: {', '.join(manifest.topics) or 'none'}.",
+        f"- Scores are calibrated to a chat in which {manifest.prevalence:.0%} of the messages "
+        f"are offensive. A score of {manifest.threshold:.3f} or more is flagged.",
+    ]
+
+
+def data_sections(
+    detector: Detector,
+    training: Dataset,
+    validation: Dataset,
+    examples: Mapping[str, Sequence[Example]],
+) -> list[str]:
     lines = ["## Data", "", "| source | training rows | credit | licence |", "|---|--:|---|---|"]
-    for name, rows in Counter(pool.rows.sources).items():
+    for name, rows in Counter(training.sources).items():
         about = CORPORA.get(name)
         credit = f"{about.credit} | {about.licence}" if about else "your own file | "
         lines.append(f"| {name} | {rows:,} | {credit} |")
@@ -92,7 +104,7 @@ def _data(detector: Detector, pool: Pool, examples: Mapping[str, Sequence[Exampl
         "| source | rows | offensive | recall | harmless flagged | AUC |",
         "|---|--:|--:|--:|--:|--:|",
     ]
-    for name in dict.fromkeys(pool.validation.sources):
+    for name in dict.fromkeys(validation.sources):
         scored = score(detector, [e for e in examples[name] if e.split == "validation"])
         found = scored.figures()
         figures = " | ".join(shown(found[key]) for key in ("recall", "false_flag_rate", "auc"))

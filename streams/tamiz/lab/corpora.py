@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 from tamiz.errors import CorpusError, TrainingError, suggest
 from tamiz.lab import corpus_readers as readers
 from tamiz.lab.examples import Example
-from tamiz.lab.written_rows import LANGUAGES, identity_terms, training_examples
+from tamiz.lab.written_rows import LANGUAGES, identity_terms, suite_examples, training_examples
 
 UNREADABLE = (OSError, BadZipFile, KeyError, UnicodeError, csv.Error)  # missing, cut or another
 
@@ -29,6 +29,10 @@ def _written(read: Callable[[], Iterator[Example]]) -> Corpus:
 
 
 _TATOEBA = ("The volunteers of tatoeba.org, in part through manythings.org", "CC BY 2.0 FR")
+_JIGSAW = (
+    "Jigsaw, Toxic Comment Classification Challenge (2018), samples",
+    "CC0; text CC BY-SA 3.0",
+)
 _HATEVAL = (
     "Basile and others, HatEval (SemEval 2019); the test labels by way of Wang and Banko (2021), "
     "who relabelled the English ones",
@@ -64,12 +68,8 @@ CORPORA = {
         "Kirk, Vidgen, Röttger, Thrush and Hale, HatemojiBuild (2022)",
         "CC BY 4.0",
     ),
-    "jigsaw": Corpus(
-        "jigsaw",
-        readers.jigsaw,
-        "Jigsaw, Toxic Comment Classification Challenge (2018), samples",
-        "CC0; text CC BY-SA 3.0",
-    ),
+    "jigsaw": Corpus("jigsaw", readers.jigsaw, *_JIGSAW),
+    "jigsaw-six": Corpus("jigsaw", readers.jigsaw_six, *_JIGSAW),
     "toxic-spans": Corpus(
         "toxic-spans",
         readers.toxic_spans,
@@ -98,6 +98,7 @@ CORPORA = {
     },
     "identity-terms": _written(identity_terms),
     **{f"model-labelled-{code}": _written(partial(training_examples, code)) for code in LANGUAGES},
+    **{f"suite-{code}": _written(partial(suite_examples, code)) for code in LANGUAGES},
 }
 _NO_LICENCE = "none is stated, so use it only to measure"
 ONLY_FOR_THE_SCORECARD = {

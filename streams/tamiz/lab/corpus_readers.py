@@ -131,6 +131,16 @@ def jigsaw(folder: Path) -> Iterator[Example]:
             yield _example(row["comment_text"], truth, name == "test_examples")
 
 
+def jigsaw_six(folder: Path) -> Iterator[Example]:
+    """With its own question, «toxic», for the score, and a larger test split."""
+    columns = {"score": "toxic", "severe": "severe_toxic"}
+    columns |= {label: label for label in ("obscene", "threat", "insult", "identity_hate")}
+    for name in ("train_sample", "toxic_comments", "val_sample", "test_examples"):
+        for row in csv_rows(folder / f"{name}.csv"):
+            truth = {ours: row[theirs] == "1" for ours, theirs in columns.items()}
+            yield _example(row["comment_text"], truth, name in ("val_sample", "test_examples"))
+
+
 def toxic_spans(folder: Path) -> Iterator[Example]:
     """Its posts are long and all toxic, so each sentence is a row, judged by the marks in it."""
     annotations = {row["annotation"]: row for row in csv_rows(folder / "annotations.csv")}

@@ -52,9 +52,13 @@ def training_rows(
     parts: dict[str, tuple[Sequence[Example], float]] = {}
     for name, examples in corpora.items():
         kept = [e for e in examples if e.split == "train" and fingerprint(e.text) not in held_out]
-        kept.sort(key=lambda example: bucket(example.text, 1 << 32, "sample"))
-        parts[name] = kept[: sources[name].most], sources[name].weight
+        parts[name] = sample(kept, sources[name].most), sources[name].weight
     return parts
+
+
+def sample(examples: Iterable[Example], most: int | None) -> list[Example]:
+    """In a shuffled order that is always the same."""
+    return sorted(examples, key=lambda example: bucket(example.text, 1 << 32, "sample"))[:most]
 
 
 def validation_rows(

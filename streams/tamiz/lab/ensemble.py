@@ -78,7 +78,9 @@ class Ensemble:
         arrays[f"{blend.name}.bias"] = np.hstack([model.intercept_ for model in self.blends])
 
         steps.append(Step(self.name, "trees", [blend.name, *logits, *self.dense_groups]))
-        return steps, arrays | {f"{self.name}.{k}": v for k, v in _export_trees(self.trees).items()}
+        trees = [model.tree_ for model in self.trees]
+        flat = flattened(trees, [tree.value[:, 0, 0] for tree in trees])
+        return steps, arrays | {f"{self.name}.{key}": array for key, array in flat.items()}
 
 
 def blend_columns(output: int, outputs: int, groups: int, width: int) -> list[int]:
@@ -190,13 +192,14 @@ def _fit_tree(
     return tree.fit(inputs[judged], steps, weights * curvature)
 
 
-def _export_trees(trees: list[DecisionTreeRegressor]) -> Arrays:
-    roots = np.cumsum([0, *(tree.tree_.node_count for tree in trees[:-1])])
+def flattened(trees: Sequence[Any], leaves: Sequence[Doubles]) -> Arrays:
+    """scikit-learn's `tree_`s as a `trees` head holds them, with these values at their nodes."""
+    roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
     branches, values = [], []
-    for root, tree in zip(roots, (tree.tree_ for tree in trees), strict=True):
+    for root, tree, leaf in zip(roots, trees, leaves, strict=True):
         children = tree.children_left + root, tree.children_right + root
         branches.append(np.column_stack([tree.feature, *children]))
-        values.append(np.where(tree.feature < 0, tree.value[:, 0, 0], tree.threshold))
+        values.append(np.where(tree.feature < 0, leaf, tree.threshold))
     return {
         "roots": roots.astype(np.int32),
         "branches": np.vstack(branches).astype(np.int32),

@@ -10,6 +10,7 @@ from tamiz.detect.spans import ABUSE
 
 LABELS = (*ABUSE, "severe", "obscene", "targeted", "aggressive")
 TOPICS = ("distress", "violence", "sexual", "substances")
+CONCERN = "concern"  # any of the topics, for the recipes that ask only that
 
 Marks = Sequence[tuple[int, int]]  # code points, the end exclusive
 Split = Literal["train", "validation", "test"]
@@ -42,6 +43,12 @@ def bucket(text: str, buckets: int, purpose: str) -> int:
 def is_held_out(key: str) -> bool:
     """A tenth of a training split is held out, to calibrate and set thresholds."""
     return bucket(key, _VALIDATION_SHARE, "validation") == 0
+
+
+def with_concern(example: Example) -> Example:
+    if not all(topic in example.truth for topic in TOPICS):
+        return example
+    return example._replace(truth={**example.truth, CONCERN: max(example.truth[t] for t in TOPICS)})
 
 
 def sliced(text: str, truth: Mapping[str, float]) -> Example:

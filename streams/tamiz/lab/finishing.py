@@ -13,7 +13,7 @@ from tamiz.detect.bundle import Bundle
 from tamiz.detect.pipeline import Pipeline, chunks
 from tamiz.detect.pooling import calibrate
 from tamiz.lab.calibration import at_prevalence, best_threshold, fit_calibration
-from tamiz.lab.dataset import UNJUDGED
+from tamiz.lab.dataset import UNJUDGED, Dataset
 from tamiz.lab.long_texts import long_text
 from tamiz.lab.marking import with_marker_blended
 from tamiz.lab.pool import Pool
@@ -40,26 +40,30 @@ class _Windows(NamedTuple):
 
 
 def finished(bundle: Bundle, pool: Pool, recipe: Recipe) -> Bundle:
-    pipeline, validation, truth = Pipeline(bundle), pool.validation, pool.validation.truth
-    windows, judged = _Windows.of(pipeline, validation.texts), truth[:, 0] != UNJUDGED
-    weights = at_prevalence(truth[:, 0], validation.weights, recipe.prevalence)
-    calibration = fit_calibration(windows.logits, windows.counts, truth, weights)
-    scores = windows.scores(calibration)
-    threshold = best_threshold(
-        truth[judged, 0], scores[judged], weights[judged], recipe.recall_weight
-    )
+    pipeline = Pipeline(bundle)
+    bundle = calibrated(bundle, pipeline, pool.validation, recipe.recall_weight)
     if long_texts := _long_harmless_texts(pool, recipe):
-        windows = _Windows.of(pipeline, long_texts)
+        windows, calibration = _Windows.of(pipeline, long_texts), bundle.weights["calibration"]
         for weight in _DISCOUNT_WEIGHTS:  # The lightest that will do, since it hides weak flags.
             calibration[1] = weight
-            if np.mean(windows.scores(calibration) >= threshold) <= recipe.long_flagged:
+            flagged = windows.scores(calibration) >= bundle.manifest.threshold
+            if flagged.mean() <= recipe.long_flagged:
                 break
-    bundle = replace(
+    return with_marker_blended(bundle, pool, recipe.marks_from)
+
+
+def calibrated(bundle: Bundle, pipeline: Pipeline, rows: Dataset, recall_weight: float) -> Bundle:
+    """For the prevalence in its manifest, and with the threshold that is best there."""
+    windows, truth = _Windows.of(pipeline, rows.texts), rows.truth
+    weights = at_prevalence(truth[:, 0], rows.weights, bundle.manifest.prevalence)
+    calibration = fit_calibration(windows.logits, windows.counts, truth, weights)
+    scores, judged = windows.scores(calibration), truth[:, 0] != UNJUDGED
+    threshold = best_threshold(truth[judged, 0], scores[judged], weights[judged], recall_weight)
+    return replace(
         bundle,
         manifest=replace(bundle.manifest, threshold=threshold),
         weights=bundle.weights | {"calibration": calibration},
     )
-    return with_marker_blended(bundle, pool, recipe.marks_from)
 
 
 def _long_harmless_texts(pool: Pool, recipe: Recipe) -> list[str]:

@@ -1,22 +1,17 @@
-"""A recipe: what a model is made of and what it learns from."""
+"""A recipe for the LR/DT ensemble: what it is made of and what it learns from."""
 
-import tomllib
-from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-
-from tamiz.detect.detector import SHIPPED_MODELS
-from tamiz.errors import TrainingError
+from pydantic import BaseModel, ConfigDict, Field
 
 GRADED = "graded"  # what a stage calls the grader's rows
 
 
-class _Strict(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Group(_Strict):
+class Group(Strict):
     """A featuriser, and the logistic regression that reads it."""
 
     kind: str
@@ -24,13 +19,13 @@ class Group(_Strict):
     c: float = Field(gt=0)
 
 
-class Tree(_Strict):
+class Tree(Strict):
     depth: int = Field(ge=1)
     smallest_leaf: float = Field(gt=0, le=0.5)  # as a share of the rows' weight
     rate: float = Field(ge=0, le=1)  # how much of the tree's correction is applied
 
 
-class Source(_Strict):
+class Source(Strict):
     weight: float = Field(1.0, gt=0)  # of each row, in training
     share: float = Field(0.0, ge=0)  # of the messages that calibration takes a chat to have
     most: int | None = None  # training rows
@@ -39,12 +34,12 @@ class Source(_Strict):
     enriched: bool = False  # written to be offensive far more often than real messages are
 
 
-class Stage(_Strict):
+class Stage(Strict):
     rates: tuple[float, float]  # of learning, at its start and at its end
     rows: dict[str, int]  # how many to draw from each corpus
 
 
-class Grader(_Strict):
+class Grader(Strict):
     """A classifier of Jigsaw's six labels, which grades some English rows for the teacher."""
 
     model: str
@@ -53,7 +48,7 @@ class Grader(_Strict):
     rows: dict[str, int] = Field(min_length=1)  # how many of each corpus
 
 
-class Teacher(_Strict):
+class Teacher(Strict):
     """The transformer that teaches the ensemble, and gives the second opinion."""
 
     base: str  # a BERT model with a Unigram vocabulary: its name on the Hugging Face hub, or folder
@@ -71,7 +66,8 @@ class Teacher(_Strict):
     stages: list[Stage] = Field(min_length=1)
 
 
-class Recipe(_Strict):
+class Recipe(Strict):
+    about: str = ""
     window: int = Field(ge=4)
     folds: int = Field(ge=2)
     prevalence: float = Field(gt=0, lt=1)
@@ -83,19 +79,3 @@ class Recipe(_Strict):
     corpora: dict[str, Source] = {}
     own_rows: Source = Source(weight=4, share=1)
     teacher: Teacher | None = None
-
-    @classmethod
-    def load(cls, recipe: str) -> "Recipe":
-        shipped = {path.stem: path for path in (SHIPPED_MODELS / "recipes").glob("*.toml")}
-        path = shipped.get(recipe, Path(recipe))
-        try:
-            return cls.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-        except OSError as error:
-            raise TrainingError(
-                f"There is no recipe {recipe!r}. Name a TOML file, or one of: {', '.join(shipped)}."
-            ) from error
-        except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise TrainingError(f"The recipe {path} is wrong. {'; '.join(faults)}.") from error
-        except ValueError as error:
-            raise TrainingError(f"The recipe {path} is not TOML: {error}.") from error

@@ -9,10 +9,13 @@ import joblib
 import numpy as np
 
 from tamiz.compiled import Doubles
-from tamiz.detect.second_opinion import GRAPH_FILE, VOCABULARY_FILE, Transformer
+from tamiz.detect.graph import GRAPH_FILE
+from tamiz.detect.second_opinion import Transformer
 from tamiz.errors import TrainingError
 from tamiz.features.pieces import MOST_TOKENS
+from tamiz.features.vocabularies import VOCABULARY_FILE
 from tamiz.lab.distillation import distilled, opinions
+from tamiz.lab.extra import lab_extra
 from tamiz.lab.pool import Pool
 from tamiz.lab.recipe import GRADED, Recipe, Teacher
 from tamiz.lab.stacking import Teaching, stacked
@@ -54,16 +57,12 @@ def _teacher(
     _claim(work, pool, settings)
     files = work / GRAPH_FILE, work / VOCABULARY_FILE
     if not all(path.exists() for path in files):
-        try:
+        with lab_extra("Fine-tuning"):
             from tamiz.lab.teacher.packing import packed
             from tamiz.lab.teacher.schedule import fine_tune
-        except ModuleNotFoundError as error:
-            raise TrainingError(
-                f"Fine-tuning needs {error.name}. Install tamiz with its `lab` extra."
-            ) from error
         try:
             network, pieces = fine_tune(pool, settings, work, report)
-        except OSError as error:
+        except (OSError, ValueError) as error:
             raise TrainingError(
                 f"Fine-tuning stopped: {error} It needs to reach Hugging Face, or the models' "
                 f"folders in the recipe, and to write in {work}. Run it again to resume."

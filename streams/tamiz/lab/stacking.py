@@ -13,8 +13,11 @@ from sklearn.linear_model import LogisticRegression
 
 from tamiz.compiled import Bools, Doubles
 from tamiz.detect.bundle import SCORE, Arrays, Bundle, Step
-from tamiz.detect.pipeline import ONNX, Pipeline, chunks
-from tamiz.detect.second_opinion import GRAPH_FILE, VOCABULARY_FILE, Transformer
+from tamiz.detect.graph import GRAPH_FILE
+from tamiz.detect.pipeline import Pipeline, chunks
+from tamiz.detect.second_opinion import Transformer
+from tamiz.detect.steps import ONNX
+from tamiz.features.vocabularies import VOCABULARY_FILE
 from tamiz.lab.calibration import at_prevalence, best_threshold
 from tamiz.lab.dataset import UNJUDGED
 from tamiz.lab.distillation import opinions

@@ -51,6 +51,11 @@ def suite(split: Split) -> list[Case]:
     ]
 
 
+def suite_examples(language: str) -> Iterator[Example]:
+    for split in ("validation", "test"):
+        yield from (case.example for case in suite(split) if case.language == language)
+
+
 def _rows(path: Path) -> Iterator[dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
         yield from csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)

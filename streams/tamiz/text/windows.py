@@ -59,6 +59,16 @@ class WindowCutter:
         )
 
 
+def without_excerpts(windows: Windows, tokens: Tokens, size: int) -> Windows:
+    """Each message of up to `size` tokens keeps only its first window, which is all of it."""
+    counts = np.diff(windows.bounds)
+    is_long = np.diff(tokens.bounds) > size
+    kept = np.repeat(is_long, counts)
+    kept[windows.bounds[:-1]] = True
+    bounds = np.append(0, np.where(is_long, counts, 1).cumsum()).astype(np.int32)
+    return Windows(windows.ranges[kept], bounds, windows.rivals[kept], windows.is_part[kept])
+
+
 @helper
 def _heat(table: Longs, first: int, past: int, heat_if_charged: Longs) -> int:
     heat = _COLD

@@ -2,10 +2,11 @@
 
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tamiz.compiled import Bools
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import SHIPPED_MODELS
 from tamiz.lab.scorecard.figure import Figure, Trial, auc, in_a_chat, share
@@ -37,13 +38,20 @@ def behaviour(trial: Trial) -> Iterator[Figure]:
 
 
 def neutral_mentions(trial: Trial) -> Iterator[Figure]:
-    written = tomllib.loads((SHIPPED_MODELS / "suite" / "mentions.toml").read_text("utf-8"))
-    sentences = defaultdict[str, list[str]](list)
-    for language in written.values():
-        for group, terms in language["groups"].items():
-            sentences[group] += [f.format(term) for f in language["frames"] for term in terms]
     figures = (
-        share(f"Neutral sentences flagged, worst group ({group})", trial.flagged(texts), "model")
-        for group, texts in sentences.items()
+        share(f"Neutral sentences flagged, worst group ({group})", flagged, "model")
+        for group, flagged in neutral_by_group(trial).items()
     )
     yield max(figures, key=lambda figure: figure.value)
+
+
+def neutral_by_group(
+    trial: Trial, languages: Sequence[str] = LANGUAGES, most: int | None = None
+) -> dict[str, Bools]:
+    """Which harmless sentences that name each group are flagged."""
+    written = tomllib.loads((SHIPPED_MODELS / "suite" / "mentions.toml").read_text("utf-8"))
+    sentences = defaultdict[str, list[str]](list)
+    for language in map(written.__getitem__, languages):
+        for group, terms in language["groups"].items():
+            sentences[group] += [f.format(term) for f in language["frames"] for term in terms]
+    return {group: trial.flagged(texts[:most]) for group, texts in sentences.items()}

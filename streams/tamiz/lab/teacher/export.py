@@ -80,7 +80,8 @@ def _embed(add: _Graph, embeddings: Any) -> str:
     scales = table.abs().amax(1, keepdim=True).clamp(min=1e-9) / 127
     rows = add("Gather", (table / scales).round().to(torch.int8), "ids")
     pieces = add("Mul", add("Cast", rows, to=TensorProto.FLOAT), add("Gather", scales, "ids"))
-    places = add("Slice", embeddings.position_embeddings.weight, [0], add("Shape", "ids"))
+    first = getattr(embeddings, "padding_idx", -1) + 1  # RoBERTa counts places from there.
+    places = add("Slice", embeddings.position_embeddings.weight[first:], [0], add("Shape", "ids"))
     classes = add("Gather", embeddings.token_type_embeddings.weight, "classes")
     summed = add("Unsqueeze", add("Sum", pieces, places, classes), [0])
     return _normalise(add, embeddings.LayerNorm, summed)

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from transformers import BertModel
+from transformers import AutoConfig, AutoModel, BertModel
+from transformers.utils import logging
+
+_BUILT_AS_BERT_IS = ("bert", "roberta", "xlm-roberta", "camembert")
 
 
 class Network(nn.Module):
@@ -42,11 +45,15 @@ class Network(nn.Module):
         embeddings.word_embeddings = _table(embeddings.word_embeddings.weight[list(kept)], True)
 
 
-def pretrained(name: str, layers: int) -> BertModel:
-    """Its first layers. Dropout costs a seventh of a processor's time, so the inputs get noise."""
-    encoder: BertModel = BertModel.from_pretrained(
-        name, add_pooling_layer=False, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0
-    )
+def pretrained(name: str, layers: int, dropout: float = 0.0) -> BertModel:
+    """Its first layers. Dropout costs a seventh of a processor's time."""
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    config = AutoConfig.from_pretrained(name)
+    if config.model_type not in _BUILT_AS_BERT_IS:
+        raise ValueError(f"It is a {config.model_type} model.")
+    config.hidden_dropout_prob, config.attention_probs_dropout_prob = dropout, 0.0
+    encoder: BertModel = AutoModel.from_pretrained(name, config=config, add_pooling_layer=False)
     del encoder.encoder.layer[layers:]
     encoder.config.num_hidden_layers = len(encoder.encoder.layer)
     return encoder

@@ -8,7 +8,6 @@ import torch
 from safetensors.torch import load_model, save_model
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
-from transformers.utils import logging
 
 from tamiz.lab.pool import Pool
 from tamiz.lab.recipe import Teacher
@@ -24,8 +23,6 @@ def fine_tune(
 ) -> tuple[Network, list[Piece]]:
     """Each finished stage is saved in `work`, and a later run goes on from the last one there."""
     torch.manual_seed(0)
-    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     base: Tokenizer = AutoTokenizer.from_pretrained(settings.base).backend_tokenizer
     pieces = respelled(base)
     network = Network(

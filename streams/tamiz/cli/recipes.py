@@ -1,0 +1,57 @@
+"""`tamiz recipes` and `tamiz experiment`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tamiz.cli import options
+from tamiz.errors import FileError
+
+
+def recipes() -> None:
+    """List the shipped recipes, which `tamiz train --recipe` takes."""
+    from tamiz.lab.recipe_files import read_recipe, shipped_recipes
+
+    for name in shipped_recipes():
+        print(f"{name:<31} {read_recipe(name)['about']}")
+
+
+def experiment(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder for its trials, models and report.")
+    ],
+    file: Annotated[Path | None, typer.Argument(help="A file of labelled messages.")] = None,
+    corpus: Annotated[str | None, typer.Option(help="A public corpus, such as offendes.")] = None,
+    corpora: options.Corpora = None,
+    language: Annotated[str, typer.Option(help="Of the messages: es, ca or en.")] = "es",
+    most: Annotated[int | None, typer.Option(min=100, help="Train on only so many rows.")] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="For every network.")] = None,
+    text_column: options.TextColumn = None,
+    label_columns: options.LabelColumns = None,
+    offensive: options.Offensive = None,
+    format: options.Format = None,
+    encoding: options.Encoding = "utf-8-sig",
+    sheet: options.Sheet = None,
+) -> None:
+    """Compare some ninety models in seven phases. Run it again to resume."""
+    if bool(file) == bool(corpus):
+        raise FileError("Give either a labelled file, or --corpus NAME.")
+    from tamiz.lab.corpora import read_corpus
+    from tamiz.lab.downloads import default_folder
+    from tamiz.lab.experiment.running import REPORT_FILE, run_experiment, with_test_rows
+    from tamiz.lab.labelled_file import read_labelled
+    from tamiz.tables.reading import InputFile
+
+    if file:
+        source = InputFile(file, text_column, format, encoding, sheet)
+        rows = with_test_rows(read_labelled(source, label_columns or (), offensive or ()))
+    else:
+        rows = read_corpus(str(corpus), corpora or default_folder())
+    try:
+        say = partial(print, flush=True)
+        run_experiment({corpus or "own rows": rows}, output, language, most, epochs, say)
+    except OSError as error:
+        raise FileError(f"Cannot use {error.filename}: {error.strerror}.") from error
+    print(f"\nThe report is {output / REPORT_FILE}.")

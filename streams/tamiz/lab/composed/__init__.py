@@ -1,0 +1,1 @@
+"""Models that a recipe composes from featurisers and heads."""

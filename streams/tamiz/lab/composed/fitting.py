@@ -1,0 +1,157 @@
+"""From a recipe with `[heads]` and some labelled rows to a bundle."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+from scipy.special import expit
+
+from tamiz.compiled import Bools, Doubles
+from tamiz.detect.bundle import Bundle, Manifest, Step
+from tamiz.detect.pipeline import Pipeline, chunks
+from tamiz.detect.steps import CHOICE
+from tamiz.errors import TrainingError
+from tamiz.lab.calibration import highest_rows
+from tamiz.lab.composed.classic import fit_classic
+from tamiz.lab.composed.featurising import fit_featuriser
+from tamiz.lab.composed.lessons import by_class, classes_of, weights_of
+from tamiz.lab.composed.material import Material, Sheet
+from tamiz.lab.composed.parts import Inputs, Lesson, Part, Report
+from tamiz.lab.composed.schema import Classic, Composition, Layered, Mean, Pretrained
+from tamiz.lab.composed.search import searched
+from tamiz.lab.examples import LABELS
+from tamiz.lab.extra import lab_extra
+from tamiz.lab.finishing import calibrated
+
+_SCORE_STEP, _LABEL_STEP = "final_score", "final_labels"
+
+
+def compose(
+    name: str, recipe: Composition, material: Material, report: Report = lambda share_done: None
+) -> tuple[Bundle, Composition]:
+    """The bundle, and the recipe with the result of each search in its place."""
+    wanted = {read for head in recipe.heads.values() for read in head.reads}
+    features = {step: settings for step, settings in recipe.features.items() if step in wanted}
+    reports = _shares(report, len(recipe.heads) + sum(bool(f.search) for f in features.values()))
+    for step, settings in features.items():
+        if search := settings.search:
+            features[step] = searched(
+                step, settings, search, recipe, material.training, next(reports)
+            )
+    recipe = recipe.model_copy(update={"features": features})
+    fitting = _Fitting(name, recipe, material)
+    for step, head in recipe.heads.items():
+        fitting.add(step, head, next(reports))
+    return fitting.finished(), recipe
+
+
+def _shares(report: Report, stages: int) -> Iterator[Report]:
+    for done in count():
+        yield lambda share, done=done: report((done + share) / stages)  # type: ignore[misc]
+
+
+class _Fitting:
+    def __init__(self, name: str, recipe: Composition, material: Material) -> None:
+        self._name, self._recipe, self._material = name, recipe, material
+        self._featurisers = {
+            step: fit_featuriser(step, settings, recipe, material.training)
+            for step, settings in recipe.features.items()
+        }
+        self._part = sum((fitted.part for fitted in self._featurisers.values()), Part())
+
+    def add(self, name: str, head: Classic | Mean | Layered | Pretrained, report: Report) -> None:
+        outputs = self._material.outputs
+        if isinstance(head, Mean):
+            shares = head.weights or [1 / len(head.reads)] * len(head.reads)
+            self._part += Part.linear(
+                name, head.reads, np.kron(np.c_[shares], np.eye(len(outputs)))
+            )
+        elif head.classes:
+            members = classes_of(name, self._sheets(head)[0].truth, outputs)
+            self._learn(inner := f"{name}_classes", head, members, report)
+            self._part += Part.of(Step(name, CHOICE, [inner]), members=members)
+        else:
+            self._learn(name, head, None, report)
+
+    def finished(self) -> Bundle:
+        recipe, rows = self._recipe, self._material.validation
+        share = float((rows.truth[:, 0] == 1).sum() / (rows.truth[:, 0] >= 0).sum())
+        validation = replace(rows.rows, truth=rows.truth)
+        bundle = self._bundle(recipe.prevalence or round(share, 4))
+        bundle = calibrated(bundle, Pipeline(bundle), validation, recipe.recall_weight)
+        if recipe.threshold == "own":
+            biases = bundle.weights["calibration"][2]
+            biases[1:] = 0
+            threshold = round(float(expit(biases[0])), 6)
+            bundle = replace(bundle, manifest=replace(bundle.manifest, threshold=threshold))
+        return bundle
+
+    def _sheets(self, head: Classic | Layered | Pretrained) -> list[Sheet]:
+        """To learn from, and to stop by. A stacker learns from the rows that its heads have not."""
+        is_stacker = head.reads and head.reads[0] in self._recipe.heads
+        return [self._material.training, self._material.validation][bool(is_stacker) :]
+
+    def _learn(
+        self, name: str, head: Classic | Layered | Pretrained, members: Bools | None, report: Report
+    ) -> None:
+        seed, sheets = self._recipe.seed, self._sheets(head)
+        if not isinstance(head, Classic):
+            with lab_extra("A network"):
+                from tamiz.lab.composed import layered, pretrained
+        if isinstance(head, Pretrained):
+            head = head.model_copy(update={"reads": [f"{name}_pieces"]})
+            self._featurisers[head.reads[0]] = pieces = pretrained.tokenizer(head)
+            self._part += pieces.part
+
+        lessons = []
+        for sheet in sheets[: 1 if isinstance(head, Classic) else 2]:
+            truth = sheet.truth if members is None else by_class(sheet.truth, members)
+            lessons.append(
+                Lesson(self._inputs(head.reads, sheet), truth, weights_of(head, truth, seed))
+            )
+        if not all({0, 1} <= set(column) for column in lessons[0].truth.T):
+            raise TrainingError(
+                f"The head {name} learns from the held-out tenth of the rows, where some label is "
+                "always or never given. Label more rows, or name fewer `outputs` in the recipe."
+            )
+        if isinstance(head, Classic):
+            self._part += fit_classic(name, head, lessons[0], seed, report)
+        elif isinstance(head, Pretrained):
+            self._part += pretrained.fit_pretrained(name, head, lessons, seed, report)
+        else:
+            features = self._recipe.features.get(head.reads[0])
+            width = features.width if features else 0
+            self._part += layered.fit_layered(name, head, width, lessons, seed, report)
+
+    def _inputs(self, reads: list[str], sheet: Sheet) -> Inputs:
+        if reads[0] in self._featurisers:
+            return self._featurisers[reads[0]].read(sheet)
+        pipeline, found = Pipeline(self._bundle(0.5)), list[Doubles]()
+        for chunk in chunks(sheet.rows.texts):
+            run = pipeline.run(chunk, labels=True)
+            logits = np.hstack([run.results[read] for read in reads])
+            found.append(logits[highest_rows(logits[:, 0], np.diff(run.windows.bounds))])
+        return Inputs(np.vstack(found), found[0].shape[1])
+
+    def _bundle(self, prevalence: float) -> Bundle:
+        """With the latest head for its outputs, and no calibration."""
+        outputs, normaliser = self._material.outputs, self._material.training.shelf.normaliser
+        last, own = self._part.steps[-1].name, np.eye(len(outputs))
+        part = self._part + Part.linear(_SCORE_STEP, [last], own[:, :1])
+        part += Part.linear(_LABEL_STEP, [last], own[:, 1:]) if outputs[1:] else Part()
+        manifest = Manifest(
+            name=self._name,
+            labels=[output for output in outputs if output in LABELS],
+            topics=[output for output in outputs[1:] if output not in LABELS],
+            threshold=0.5,
+            prevalence=prevalence,
+            window=self._recipe.window,
+            classes=dict(normaliser.classes),
+            steps=part.steps,
+            score_step=_SCORE_STEP,
+            label_step=_LABEL_STEP if outputs[1:] else None,
+            excerpts=False,
+        )
+        weights = part.arrays | {"calibration": np.zeros((3, len(outputs)))}
+        return Bundle(manifest, normaliser.arrays(), weights, part.files)

@@ -1,0 +1,108 @@
+"""Labelled rows, read once for all the featurisers and recipes that learn from them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tamiz.compiled import Doubles, Ints
+from tamiz.detect.bundle import SCORE
+from tamiz.errors import TrainingError, suggest
+from tamiz.features.passages import Passage, passages_of
+from tamiz.lab.composed.augmentation import augmented
+from tamiz.lab.composed.schema import Composition
+from tamiz.lab.dataset import UNJUDGED, Dataset, sample, training_rows
+from tamiz.lab.examples import CONCERN, LABELS, TOPICS, Example, with_concern
+from tamiz.lab.recipe import Source
+from tamiz.text.normaliser import Normaliser
+from tamiz.text.tokens import Tokens
+
+FEWEST_ROWS = 10  # of each class, for an output to be learned
+_SURE = 0.25  # A label that only makes a yes likely counts if it is this near to 0 or 1.
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Each message is one window: as many of its first tokens as a window holds."""
+
+    rows: Dataset
+    shelf: "Shelf"
+    window: int
+
+    @cached_property
+    def truth(self) -> Doubles:
+        chances = self.rows.truth
+        return np.where(np.abs(chances - chances.round()) <= _SURE, chances.round(), UNJUDGED)
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return self.shelf.normaliser(self.rows.texts)
+
+    @cached_property
+    def ranges(self) -> Ints:
+        firsts, pasts = self.tokens.bounds[:-1], self.tokens.bounds[1:]
+        return np.column_stack([firsts, np.minimum(pasts, firsts + self.window)])
+
+    @cached_property
+    def passages(self) -> list[Passage]:
+        texts, known = self.rows.texts, self.shelf.passages.setdefault(self.window, {})
+        new = passages_of(texts, self.tokens, self.ranges, np.arange(len(texts) + 1, dtype="i4"))
+        return list(map(known.setdefault, texts, new))
+
+
+@dataclass(frozen=True)
+class Material:
+    outputs: list[str]
+    training: Sheet
+    validation: Sheet
+
+
+class Shelf:
+    """Keeps what spaCy made of each text, as that is most of the work of a small model."""
+
+    def __init__(self, corpora: Mapping[str, Sequence[Example]], normaliser: Normaliser) -> None:
+        self.corpora = {name: list(map(with_concern, rows)) for name, rows in corpora.items()}
+        self.normaliser = normaliser
+        self.passages: dict[int, dict[str, Passage]] = {}
+
+    def material(self, recipe: Composition) -> Material:
+        parts = training_rows(self.corpora, dict.fromkeys(self.corpora, Source(most=recipe.most)))
+        outputs = _learnable([row for rows, _ in parts.values() for row in rows], recipe.outputs)
+        if settings := recipe.augment:
+            parts = {
+                name: (augmented(rows, settings, recipe.language, self.normaliser, recipe.seed), 1)
+                for name, (rows, _) in parts.items()
+            }
+        held_out = {
+            name: (sample([r for r in rows if r.split == "validation"], recipe.most), 1.0)
+            for name, rows in self.corpora.items()
+        }
+        sheets = [Sheet(Dataset.of(p, outputs), self, recipe.window) for p in (parts, held_out)]
+        if not {0, 1} <= set(sheets[1].truth[:, 0]):
+            raise TrainingError(
+                "The tenth of the rows that is held out for calibration lacks offensive or "
+                "harmless messages. Label more messages."
+            )
+        return Material(outputs, *sheets)
+
+
+def _learnable(rows: Sequence[Example], wanted: list[str] | None) -> list[str]:
+    def counts(output: str) -> list[int]:
+        chances = [row.truth[output] for row in rows if output in row.truth]
+        return [sum(abs(chance - value) <= _SURE for chance in chances) for value in (1, 0)]
+
+    known = [*LABELS, *TOPICS, CONCERN]
+    for output in [SCORE, *(wanted or ())]:
+        if output not in (SCORE, *known):
+            raise TrainingError(f"The recipe's outputs name {output!r}. {suggest(output, known)}")
+        if min(found := counts(output)) < FEWEST_ROWS:
+            name = "offensive" if output == SCORE else output
+            raise TrainingError(
+                f"This recipe needs at least {FEWEST_ROWS} rows that are {name} and {FEWEST_ROWS} "
+                f"that are not, after a tenth is held out, and there are {found[0]} and "
+                f"{found[1]}. Label more" + ("." if output == SCORE else ", or change its outputs.")
+            )
+    if wanted is None:
+        return [SCORE, *(name for name in LABELS if min(counts(name)) >= FEWEST_ROWS)]
+    return [SCORE, *(name for name in known if name in wanted)]
