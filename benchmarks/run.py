@@ -16,6 +16,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import peers
 from dashboard import dashboard
+from feedback import feedback, own_rows
 from measuring import chat, compare, one_core, seconds
 from pipeline import capture, latency, memory, services
 from policies import policies
@@ -156,7 +157,7 @@ def _score_file(model: str, path: Path, rows: int) -> None:
 def main() -> None:
     scoring = quality, library, worker, second_opinion, commands
     streaming = services, capture, latency, memory, policies, dashboard
-    parts = {part.__name__: part for part in (*scoring, *streaming)}
+    parts = {part.__name__: part for part in (*scoring, *streaming, feedback, own_rows)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, required=True, help="holds the public corpora")
     parser.add_argument("--only", choices=parts, nargs="+")

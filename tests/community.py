@@ -28,6 +28,9 @@ class Community:
         ]
         self._nicknames = random.sample(_FRIENDLY.split(), _NICKNAMES)
 
+    def has_own_word(self, text):
+        return any(word in text.lower() for word in (*self._insults, *self._nicknames))
+
     def messages(self, count, harmless, abuse):
         random, messages = self._random, []
         for kind in random.choices(list(_SHARES), list(_SHARES.values()), k=count):
@@ -49,11 +52,8 @@ class Community:
             ):
                 offends = message.truth["score"]
                 if verdict.flagged:
-                    decided.append(
-                        Example(
-                            message.text, {"score": offends != (self._random.random() < _SLIPS)}
-                        )
-                    )
+                    slips = self._random.random() < _SLIPS
+                    decided.append(Example(message.text, {"score": offends != slips}))
                 elif offends and self._random.random() < _REPORTED:
                     decided.append(message)
         return decided[:count]

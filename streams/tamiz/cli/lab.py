@@ -1,5 +1,6 @@
 """`tamiz train`, `tamiz evaluate` and `tamiz corpora`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -60,36 +61,32 @@ def train(
         raise FileError(
             "--community chooses among the store's decisions. Give --feedback, and no file."
         )
+    from tamiz.detect.detector import folder_of
     from tamiz.lab import own_training
     from tamiz.lab.card import CARD_FILE
     from tamiz.lab.feedback import read_feedback
     from tamiz.lab.labelled_file import read_labelled
     from tamiz.lab.lexicon_build import SHIPPED_LEXICONS
+    from tamiz.lab.output_folder import drafted
     from tamiz.settings import load_settings
     from tamiz.tables.reading import InputFile
 
-    rows = []
+    rows, base = [], model or "default"
+    if not is_from_nothing and folder_of(base).resolve() == output.resolve():
+        raise FileError(f"That would write over the model in {output}. Name another --output.")
     if file:
         source = InputFile(file, text_column, format, encoding, sheet)
         rows = read_labelled(source, label_columns or (), offensive or ())
     elif feedback:
         rows = read_feedback(load_settings(config), actor(), communities or ())
-    try:
-        output.mkdir(parents=True, exist_ok=True)  # Before the work, so as to fail early.
-        with phase("Training") as report:
-            if is_from_nothing:
-                words = lexicons or SHIPPED_LEXICONS
-                said = own_training.from_recipe(
-                    recipe or "fast", rows, corpora, words, output, report
-                )
-            else:
-                said = own_training.on_top(
-                    model or "default", rows, output, report, is_feedback=feedback
-                )
-    except OSError as error:
-        raise FileError(f"Cannot use {error.filename}: {error.strerror}.") from error
+    with drafted(output) as draft, phase("Training") as report:
+        if is_from_nothing:
+            words = lexicons or SHIPPED_LEXICONS
+            said = own_training.from_recipe(recipe or "fast", rows, corpora, words, draft, report)
+        else:
+            said = own_training.on_top(base, rows, draft, report, is_feedback=feedback)
     print(*said, f"Its card is {output / CARD_FILE}.", sep="\n")
-    print(f'Try it: tamiz check --model {output.resolve()} "a message"')
+    print(f'Try it: tamiz check --model {shlex.quote(str(output.resolve()))} "a message"')
 
 
 def evaluate(

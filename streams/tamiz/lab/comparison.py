@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from tamiz.detect.detector import Detector
 from tamiz.errors import FileError
 from tamiz.lab import evaluation
-from tamiz.lab.correction import correct
+from tamiz.lab.correction import corrected
 from tamiz.lab.evaluation import Evaluation, Scored, shown
 from tamiz.lab.examples import Example, bucket
 from tamiz.lab.seen import unseen
@@ -79,10 +80,7 @@ def _out_of_fold(detector: Detector, rows: list[Example], own: Scored, count: in
     folds = np.array([bucket(row.passage or row.text, count, "evaluation") for row in rows])
     chances = own.chances.copy()
     for fold in np.unique(folds):
-        held_out, others = (
-            [r for r, f in zip(rows, folds, strict=True) if (f == fold) == is_it]
-            for is_it in (True, False)
-        )
-        trained = Detector(correct(detector.bundle, "fold", others, is_feedback=False).bundle)
+        held_out, others = list(compress(rows, folds == fold)), list(compress(rows, folds != fold))
+        trained = Detector(corrected(detector.bundle, others, is_feedback=False))
         chances[folds == fold] = evaluation.score(trained, held_out, own.outputs).chances
     return replace(own, chances=chances)

@@ -1,212 +1,161 @@
-"""Learning on top of a model: it is frozen, and a linear head on its features corrects its logits.
+"""Learning on top of a model: it is frozen, and a linear head on n-grams corrects its logits."""
 
-A few hundred rows cannot teach a language, only where one community's differs. So the correction is
-held near zero on a sample of ordinary chat, which leaves it free only for their own words.
-"""
-
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse
-from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import logit
 
-from tamiz.compiled import Bools, Doubles, Longs
+from tamiz.compiled import Doubles
 from tamiz.detect.bundle import SCORE, Arrays, Bundle, Step
 from tamiz.detect.pipeline import Pipeline, chunks
 from tamiz.errors import TrainingError
+from tamiz.features.featurisers import featuriser
+from tamiz.lab.correction_fit import Matrix, Problem
 from tamiz.lab.dataset import UNJUDGED, Dataset, as_matrix
-from tamiz.lab.examples import Example, bucket
+from tamiz.lab.examples import Example, bucket, fingerprint
 from tamiz.lab.written_rows import LANGUAGES, training_examples
-
-Matrix = Any  # SciPy's CSR
+from tamiz.text.tokens import Tokens
+from tamiz.text.windows import Windows
 
 FEWEST_ROWS = 10  # of each class, for an output to be corrected
 
-_KINDS = ("word_ngrams", "char_ngrams")
+# Its own, so that any model can be corrected. Words have many columns, since whatever shares one
+# with an insult is flagged with it.
+_GROUPS = [
+    Step("local_words", "word_ngrams", [], {"sizes": [1, 2], "bits": 20, "damping": 15}),
+    Step("local_chars", "char_ngrams", [], {"sizes": [5], "bits": 17, "damping": 20}),
+]
+_FEATURISERS = [featuriser(group.kind, group.options, {}) for group in _GROUPS]
+_WIDTHS = [one.columns for one in _FEATURISERS]
+_ANCHORS = 12_000
 _FOLDS = 4
-_FREEDOMS = (3.0, 12.0, 50.0, 200.0)  # a weight's prior variance, chosen by cross-validation
-_ANCHORS, _ANCHORS_WEIGHT = 12_000, 100.0  # as many of the user's rows as they count for
-_MISLABELLED = 0.02  # the share of labels that are taken to be slips
+
+Report = Callable[[float], None]
 
 
-class Corrected(NamedTuple):
-    bundle: Bundle
-    outputs: list[str]  # that were corrected
-    # Whether each row is flagged: by the base, and by a correction that had not seen it.
-    before: Bools
-    after: Bools
+class Correction:
+    """What some rows teach a model. Its calibration and threshold stay."""
+
+    def __init__(
+        self, base: Bundle, examples: Sequence[Example], report: Report = lambda share_done: None
+    ) -> None:
+        self._base, outputs, pipeline = base, base.manifest.outputs, Pipeline(base)
+        self._rows = rows = Dataset.of({"": (examples, 1)}, outputs)
+        slopes, discounting, biases = base.weights["calibration"]
+        blocks, parts = [], []
+        for done, chunk in enumerate(every := chunks(rows.texts)):
+            report(done / len(every))
+            run = pipeline.run(chunk, labels=True)
+            blocks.append(_features(run.tokens, run.windows))
+            logits = slopes * run.logits + discounting * run.discounts + biases
+            parts.append((logits, np.diff(run.windows.bounds), np.diff(run.tokens.bounds)))
+        margins, counts, lengths = map(np.concatenate, zip(*parts, strict=True))
+        margins[:, 0] -= logit(base.manifest.threshold)
+        windows = scipy.sparse.vstack(blocks, "csr")
+        self._used = np.flatnonzero(np.bincount(windows.indices) > 1)
+        features = _ordinary_chat(pipeline)[:, self._used], windows[:, self._used]
+        copies = Counter(prints := list(map(fingerprint, rows.texts)))
+        shares = np.array([1 / copies[own] for own in prints])
+        self._problems = {
+            output: Problem(*features, margins[:, at], counts, lengths, shares, truth)
+            for at, (output, truth) in enumerate(zip(outputs, rows.truth.T, strict=True))
+            if output == SCORE or min((truth == 0).sum(), (truth == 1).sum()) >= FEWEST_ROWS
+        }
+
+    def fits(self, report: Report = lambda share_done: None) -> dict[str, Doubles]:
+        """The weights for the score, and for each label with enough rows."""
+        fits: dict[str, Doubles] = {}
+        for output, problem in self._problems.items():
+            report(len(fits) / len(self._problems))
+            fits[output] = problem.of(problem.truth != UNJUDGED).fit()
+        return fits
+
+    def errors(self, report: Report = lambda share_done: None) -> tuple[int, int]:
+        """Of the base, and of corrections that had not seen the row."""
+        problem, after = self._problems[SCORE], 0
+        folds = np.array([bucket(text, _FOLDS, "fold") for text in self._rows.passages])
+        for fold in np.unique(folds):
+            report(fold / _FOLDS)
+            weights = None if (is_out := folds == fold).all() else problem.of(~is_out).fit()
+            after += problem.of(is_out).errors(weights)
+        return problem.errors(), after
+
+    def bundle(self, name: str, fits: dict[str, Doubles]) -> Bundle:
+        """The base's steps, and after them those that add the correction to its logits."""
+        base, manifest = self._base, self._base.manifest
+        steps = [*manifest.steps, *(group for group in _GROUPS if group not in manifest.steps)]
+        arrays, last = Arrays(), {}
+        prefix = f"local{len(manifest.steps)}"  # so that a corrected model can be corrected again
+        for part, frozen, outputs in (
+            (SCORE, manifest.score_step, manifest.outputs[:1]),
+            ("labels", manifest.label_step, manifest.outputs[1:]),
+        ):
+            last[part] = frozen
+            if frozen and fits.keys() & outputs:
+                last[part] = total = f"{prefix}_{part}"
+                for step, weights in self._heads(total, frozen, outputs, fits):
+                    steps.append(step)
+                    arrays[f"{step.name}.weights"] = weights
+                    arrays[f"{step.name}.bias"] = np.zeros(weights.shape[1])
+        manifest = replace(
+            manifest, name=name, steps=steps, score_step=str(last[SCORE]), label_step=last["labels"]
+        )
+        return replace(base, manifest=manifest, weights=base.weights | arrays, checksum="")
+
+    def _heads(
+        self, name: str, frozen: str, outputs: list[str], fits: dict[str, Doubles]
+    ) -> list[tuple[Step, Doubles]]:
+        """One for each group, and one that adds them to the frozen head, before its calibration."""
+        taught = [output for output in outputs if output in fits]
+        places = list(map(self._base.manifest.outputs.index, taught))
+        slopes = self._base.weights["calibration"][0, places]
+        weights = np.zeros((sum(_WIDTHS), len(taught)))
+        weights[self._used] = np.column_stack([fits[output] for output in taught])
+        heads = [
+            (Step(f"{name}_{group.kind}", "linear", [group.name]), own.astype("f2"))
+            for group, own in zip(_GROUPS, np.split(weights, np.cumsum(_WIDTHS)[:-1]), strict=True)
+        ]
+        same = np.eye(len(outputs))
+        onto = same[list(map(outputs.index, taught))] / slopes[:, None]
+        total = Step(name, "linear", [frozen, *(step.name for step, _ in heads)])
+        return [*heads, (total, np.vstack([same, *[onto] * len(heads)]).astype("f4"))]
 
 
-@dataclass(frozen=True)
-class _Problem:
-    """For one output. A message may have several windows, and is judged by its highest."""
-
-    windows: Matrix
-    margins: Doubles  # of each window, by the base: above 0 where it would say yes
-    counts: Longs
-    truth: Doubles
-    anchors: Matrix
-    has_intercept: bool
-
-    def fit(self, rows: Bools, freedom: float) -> Doubles:
-        own = np.repeat(rows, self.counts)
-        windows, margins, counts = self.windows[own], self.margins[own], self.counts[rows]
-        starts, signs = counts.cumsum() - counts, 2 * self.truth[rows] - 1
-        share = _ANCHORS_WEIGHT / self.anchors.shape[0]
-
-        def loss(parameters: Doubles) -> tuple[float, Doubles]:
-            weights, intercept = parameters[:-1], parameters[-1] * self.has_intercept
-            logits = margins + windows @ weights + intercept
-            highest = np.maximum.reduceat(logits, starts)
-            tilts = np.exp(logits - np.repeat(highest, counts))
-            tilts /= np.repeat(total := np.add.reduceat(tilts, starts), counts)
-            right = expit(signs * (highest + np.log(total)))
-            likelihood = _MISLABELLED + (1 - 2 * _MISLABELLED) * right
-            slopes = -signs * (1 - 2 * _MISLABELLED) * right * (1 - right) / likelihood
-            drift = self.anchors @ weights
-            pull = np.sqrt(1 + drift**2)  # Linear far out, so that one word can leave the rest.
-            value = -np.log(likelihood).sum() + share * pull.sum() + weights @ weights / freedom / 2
-            gradient = (np.repeat(slopes, counts) * tilts) @ windows + weights / freedom
-            gradient += share * (drift / pull) @ self.anchors
-            return value, np.append(gradient, slopes.sum() * self.has_intercept)
-
-        start = np.zeros(windows.shape[1] + 1)
-        fitted: Doubles = minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-6).x[:-1]
-        return fitted
-
-    def says_yes(self, weights: Doubles | None = None) -> Bools:
-        logits = self.margins if weights is None else self.margins + self.windows @ weights
-        return np.maximum.reduceat(logits, self.counts.cumsum() - self.counts) >= 0
+def corrected(base: Bundle, examples: Sequence[Example], *, is_feedback: bool) -> Bundle:
+    correction = Correction(base, taught_rows(examples, is_feedback=is_feedback))
+    return correction.bundle(base.manifest.name, correction.fits())
 
 
-def correct(
-    base: Bundle,
-    name: str,
-    examples: Sequence[Example],
-    *,
-    is_feedback: bool,
-    report: Callable[[float], None] = lambda share_done: None,
-) -> Corrected:
-    """The base's calibration and threshold stay.
-
-    A labelled file has far more abuse than a chat, so it gets an intercept that is not served.
-    Decisions get none: which messages were seen depends on their scores, and that biases nothing.
-    """
-    pipeline, outputs = Pipeline(base), base.manifest.outputs
-    rows = Dataset.of({"": (examples, 1)}, outputs)
-    _require_both(rows.truth[:, 0], is_feedback)
-    groups = [step for step in base.manifest.steps if step.kind in _KINDS]
-    if not groups:
-        raise TrainingError(f"{base.manifest.name} has no n-grams to correct. Use --from-scratch.")
-    windows = _features(pipeline, groups, rows.texts)
-    margins, counts = _margins(pipeline, base.weights["calibration"], rows.texts, report)
-    used = np.unique(windows.indices)  # No other column can get a weight.
-    anchors = _features(pipeline, groups, _ordinary_chat())[:, used]
-    score, *labels = (
-        _Problem(windows[:, used], margins[:, at], counts, truth, anchors, not is_feedback)
-        for at, truth in enumerate(rows.truth.T)
-    )
-    folds = np.array([bucket(text, _FOLDS, "fold") for text in rows.passages])
-    freedom, after = _chosen_freedom(score, folds, lambda done: report(0.3 + 0.6 * done))
-
-    weights, learned = np.zeros((windows.shape[1], len(outputs))), []
-    for at, problem in enumerate([score, *labels]):
-        if at == 0 or min((problem.truth == value).sum() for value in (0, 1)) >= FEWEST_ROWS:
-            slope = base.weights["calibration"][0, at]
-            weights[used, at] = problem.fit(problem.truth != UNJUDGED, freedom) / slope
-            learned.append(outputs[at])
-    widths = [pipeline.head(group.name).columns for group in groups]
-    by_group = dict(
-        zip((g.name for g in groups), np.split(weights, np.cumsum(widths)[:-1]), strict=True)
-    )
-    return Corrected(_with_correction(base, name, by_group), learned, score.says_yes(), after)
-
-
-def _require_both(truth: Doubles, is_feedback: bool) -> None:
-    offensive, harmless = int((truth == 1).sum()), int((truth == 0).sum())
+def taught_rows(examples: Sequence[Example], *, is_feedback: bool) -> list[Example]:
+    """Those that are not held out, if they are enough. Decisions may all be of one kind."""
+    taught = [example for example in examples if example.split == "train"]
+    offensive, harmless = (sum(row.truth[SCORE] == kind for row in taught) for kind in (1, 0))
     if is_feedback and offensive + harmless < 2 * FEWEST_ROWS:
         raise TrainingError(
-            f"Learning from decisions needs at least {2 * FEWEST_ROWS} after a tenth is held out, "
+            f"Learning from decisions needs at least {2 * FEWEST_ROWS} besides those held out, "
             f"and there are {offensive + harmless}. Come back when more flags have been reviewed."
         )
     if not is_feedback and min(offensive, harmless) < FEWEST_ROWS:
         raise TrainingError(
             f"Training needs at least {FEWEST_ROWS} offensive and {FEWEST_ROWS} harmless messages "
-            f"after a tenth is held out, and there are {offensive} and {harmless}. Label more, "
+            f"besides those held out, and there are {offensive} and {harmless}. Label more, "
             "or check that --offensive names the right labels."
         )
+    return taught
 
 
-def _ordinary_chat() -> list[str]:
+def _ordinary_chat(pipeline: Pipeline) -> Matrix:
     texts = [
         row.text for code in LANGUAGES for row in training_examples(code) if row.split == "train"
     ]
-    return texts[:: max(len(texts) // _ANCHORS, 1)]
+    sample = chunks(texts[:: max(len(texts) // _ANCHORS, 1)])
+    return scipy.sparse.vstack([_features(*pipeline.cut(chunk)) for chunk in sample], "csr")
 
 
-def _features(pipeline: Pipeline, groups: Sequence[Step], texts: Sequence[str]) -> Matrix:
+def _features(tokens: Tokens, windows: Windows) -> Matrix:
     """The groups side by side, with a row for each window."""
-    blocks = []
-    for chunk in chunks(texts):
-        tokens, windows = pipeline.cut(chunk)
-        extractors = (pipeline.head(group.name) for group in groups)
-        blocks.append([as_matrix(one(tokens, windows.ranges), one.columns) for one in extractors])
-    return scipy.sparse.vstack([scipy.sparse.hstack(row) for row in blocks], "csr")
-
-
-def _margins(
-    pipeline: Pipeline, calibration: Doubles, texts: Sequence[str], report: Callable[[float], None]
-) -> tuple[Doubles, Longs]:
-    """For each window and output; and how many windows each message has."""
-    margins, counts, parts = [], [], chunks(texts)
-    for done, chunk in enumerate(parts):
-        report(0.3 * done / len(parts))
-        run = pipeline.run(chunk, labels=True)
-        margins.append(
-            calibration[0] * run.logits + calibration[1] * run.discounts + calibration[2]
-        )
-        margins[-1][:, 0] -= logit(pipeline.manifest.threshold)
-        counts.append(np.diff(run.windows.bounds))
-    return np.vstack(margins), np.hstack(counts)
-
-
-def _chosen_freedom(
-    problem: _Problem, folds: Longs, report: Callable[[float], None]
-) -> tuple[float, Bools]:
-    """The least of those that make the fewest errors out of fold, and its verdicts there."""
-    verdicts = np.zeros((len(_FREEDOMS), len(folds)), bool)
-    for at, freedom in enumerate(_FREEDOMS):
-        report(at / len(_FREEDOMS))
-        for fold in np.unique(folds):
-            is_out = folds == fold
-            weights = None if is_out.all() else problem.fit(~is_out, freedom)
-            verdicts[at, is_out] = problem.says_yes(weights)[is_out]
-    best = int(np.argmin((verdicts != problem.truth).sum(axis=1)))
-    return _FREEDOMS[best], verdicts[best]
-
-
-def _with_correction(base: Bundle, name: str, by_group: dict[str, Doubles]) -> Bundle:
-    manifest, steps, arrays = base.manifest, list(base.manifest.steps), Arrays()
-    prefix, last = f"local{len(steps)}", {}  # so that a corrected model can be corrected again
-    for part, frozen, columns in (
-        (SCORE, manifest.score_step, slice(1)),
-        ("labels", manifest.label_step, slice(1, None)),
-    ):
-        last[part], own = frozen, {group: w[:, columns] for group, w in by_group.items()}
-        if frozen and any(weights.any() for weights in own.values()):
-            width = len(manifest.outputs[columns])
-            heads = {
-                f"{prefix}_{part}_{group}": ([group], w.astype("f2")) for group, w in own.items()
-            }
-            last[part] = total = f"{prefix}_{part}"
-            heads[total] = [frozen, *heads], np.tile(np.eye(width, dtype="f4"), (1 + len(own), 1))
-            for step, (reads, weights) in heads.items():
-                steps.append(Step(step, "linear", reads))
-                arrays |= {f"{step}.weights": weights, f"{step}.bias": np.zeros(width)}
-    manifest = replace(
-        manifest, name=name, steps=steps, score_step=last[SCORE] or "", label_step=last["labels"]
-    )
-    return replace(base, manifest=manifest, weights=base.weights | arrays, checksum="")
+    groups = [as_matrix(one(tokens, windows.ranges), one.columns) for one in _FEATURISERS]
+    return scipy.sparse.hstack(groups, "csr")

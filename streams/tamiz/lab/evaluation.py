@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
 
-from tamiz.compiled import Bools, Doubles
+from tamiz.compiled import Bools, Doubles, Longs
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import Detector
 from tamiz.lab.calibration import best_threshold
@@ -18,6 +18,7 @@ Figures = dict[str, float | None]  # None for one that the rows cannot give
 Interval = tuple[float, float]
 
 _RESAMPLES = 400
+_FIGURES = "precision recall f1 macro_f1 false_flag_rate auc average_precision exact_match"
 
 
 @dataclass(frozen=True)
@@ -39,44 +40,47 @@ class Scored:
     def scores(self) -> Doubles:
         return self.chances[:, 0]
 
-    @property
+    @cached_property
     def said(self) -> Bools:
         return self.chances >= [self.threshold, *[LIKELY] * (len(self.outputs) - 1)]
 
     def figures(self, weights: Doubles | None = None) -> Figures:
         weights = np.ones(len(self.texts)) if weights is None else weights
-        said, offensive = self.said, self.offensive
-        flagged, total = said[:, 0], weights.sum()
-        hits, flags, offences = (
-            float(weights @ rows) for rows in (flagged & offensive, flagged, offensive)
+        flagged, offensive, total = self.said[:, 0], self.offensive, float(weights.sum())
+        hits, flags, offences, exact = (
+            float(weights @ rows)
+            for rows in (flagged & offensive, flagged, offensive, self._is_exact)
         )
-        figures: Figures = dict.fromkeys(
-            [
-                "precision",
-                "recall",
-                "f1",
-                "macro_f1",
-                "false_flag_rate",
-                "auc",
-                "average_precision",
-                "exact_match",
-            ]
-        )
+        figures: Figures = dict.fromkeys(_FIGURES.split())
         figures["recall"] = _ratio(hits, offences)
         figures["false_flag_rate"] = _ratio(flags - hits, total - offences)
         if 0 < offences < total:
             f1, passes = 2 * hits / (flags + offences), total - flags - offences + hits
-            figures |= {
+            figures |= self._ranking_figures(weights) | {
                 "precision": _ratio(hits, flags),
-                "f1": float(f1),
-                "macro_f1": float(f1 + 2 * passes / (2 * total - flags - offences)) / 2,
-                "auc": float(roc_auc_score(offensive, self.scores, sample_weight=weights)),
-                "average_precision": float(
-                    average_precision_score(offensive, self.scores, sample_weight=weights)
-                ),
+                "f1": f1,
+                "macro_f1": (f1 + 2 * passes / (2 * total - flags - offences)) / 2,
             }
-        is_right = (said == (self.truth == 1)) | (self.truth == UNJUDGED)
-        return figures | {"exact_match": _ratio(float(weights @ is_right.all(axis=1)), total)}
+        return figures | {"exact_match": _ratio(exact, total)}
+
+    @cached_property
+    def _is_exact(self) -> Bools:
+        return np.asarray(((self.said == (self.truth == 1)) | (self.truth == UNJUDGED)).all(axis=1))
+
+    @cached_property
+    def _ranks(self) -> Longs:
+        return np.unique(-self.scores, return_inverse=True)[1]
+
+    def _ranking_figures(self, weights: Doubles) -> Figures:
+        """As scikit-learn's, which would sort the scores again for each resample."""
+        true, false = (
+            np.bincount(self._ranks, weights * rows) for rows in (self.offensive, ~self.offensive)
+        )
+        hits, flags = true.cumsum(), (true + false).cumsum()
+        return {
+            "auc": float(false @ (hits - true / 2) / (hits[-1] * false.sum())),
+            "average_precision": float(true @ (hits / np.where(flags, flags, 1)) / hits[-1]),
+        }
 
     def label_f1s(self) -> Figures:
         said, true = self.said & (self.truth != UNJUDGED), self.truth == 1

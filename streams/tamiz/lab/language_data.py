@@ -3,12 +3,17 @@
 from functools import cache
 from typing import Any
 
-from spacy.util import get_lang_class, load_language_data, registry
+
+def _spacy() -> Any:
+    """Only when it is used: it takes seconds to import, and training on top of a model does not."""
+    import spacy.util
+
+    return spacy.util
 
 
 @cache
 def _table(language: str, name: str) -> dict[str, Any]:
-    return dict(load_language_data(registry.lookups.get(language)[name]))
+    return dict(_spacy().load_language_data(_spacy().registry.lookups.get(language)[name]))
 
 
 @cache
@@ -29,11 +34,11 @@ def dictionary(language: str) -> set[str]:
 
 
 def stop_words(language: str) -> set[str]:
-    return set(get_lang_class(language).Defaults.stop_words)
+    return set(_spacy().get_lang_class(language).Defaults.stop_words)
 
 
 def abbreviations(language: str) -> set[str]:
     """Words such as «Sra» and «etc», whose full stop ends no sentence."""
-    exceptions = get_lang_class(language).Defaults.tokenizer_exceptions
+    exceptions = _spacy().get_lang_class(language).Defaults.tokenizer_exceptions
     stems = {text[:-1] for text in exceptions if text.endswith(".")}
     return {stem for stem in stems if stem.isalpha() and len(stem) > 1}

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import Detector, folder_of
-from tamiz.errors import TrainingError
 from tamiz.lab import training
 from tamiz.lab.card import CARD_FILE, write_card
 from tamiz.lab.corpora import read_corpus
-from tamiz.lab.correction import correct
+from tamiz.lab.correction import Correction, taught_rows
 from tamiz.lab.examples import Example
+from tamiz.lab.output_folder import BASE_CARDS
 from tamiz.lab.pool import pooled
 from tamiz.lab.promotion import checks
 from tamiz.lab.recipe import Recipe
@@ -20,42 +20,36 @@ from tamiz.lab.seen import remembering
 Report = Callable[[float], None]
 
 _OWN_ROWS = "own rows"
+_ENOUGH_HELD_OUT = 500  # to judge by, with no cross-validation
 
 
 def on_top(
     base: str, rows: Sequence[Example], output: Path, report: Report, *, is_feedback: bool
 ) -> list[str]:
     """Returns what to tell the user, which the card has too."""
-    old, source = Detector.load(base), folder_of(base)
-    if source.resolve() == output.resolve():
-        raise TrainingError(f"That would write over the model in {output}. Name another --output.")
-    taught = [row for row in rows if row.split == "train"]
-    bundle, outputs, before, after = correct(
-        old.bundle, output.resolve().name, taught, is_feedback=is_feedback, report=report
-    )
-    remembering(bundle, taught).save(output)
-    new, truth = Detector.load(output), [row.truth[SCORE] for row in taught]
-    kind = "decisions" if is_feedback else "rows"
-    found = [
-        f"Trained {new.model} on top of {old.model}, on {len(taught):,} {kind}.",
-        f"Errors on those, by cross-validation: {(before != truth).sum()} before, "
-        f"{(after != truth).sum()} now.",
-        *(check.said for check in checks(old, new, rows)),
-    ]
-    if (source / CARD_FILE).is_file():
-        shutil.copy(source / CARD_FILE, output / (base_card := f"base-{old.checksum[:6]}.md"))
-        for earlier in source.glob("base-*.md"):
-            shutil.copy(earlier, output)
+    old, taught = Detector.load(base), taught_rows(rows, is_feedback=is_feedback)
+    correction = Correction(old.bundle, taught, lambda done: report(0.4 * done))
+    fits = correction.fits(lambda done: report(0.4 + 0.2 * done))
+    remembering(correction.bundle(output.resolve().name, fits), taught).save(output)
+    new, kind = Detector.load(output), "decisions" if is_feedback else "rows"
+    found = [f"Trained {new.model} on top of {old.model}, on {len(taught):,} {kind}."]
+    if len(rows) - len(taught) < _ENOUGH_HELD_OUT:
+        before, after = correction.errors(lambda done: report(0.6 + 0.3 * done))
+        found.append(f"Errors on those, by cross-validation: {before:,} before, {after:,} now.")
+    results = checks(old, new, rows)
+    found += [check.said for check in results]
+    if any(check.is_worse for check in results):
+        found.append("By that it is worse than its base, so `tamiz models promote` may refuse it.")
     card = [
         f"# {new.model}\n",
-        f"{old.model}, frozen, with a linear correction of: {', '.join(outputs)}.",
-        "Its calibration and threshold are unchanged.",
-        "The cross-validation also chose the regularisation, so it flatters a little.\n",
+        f"{old.model}, frozen, with a linear correction of: {', '.join(fits)}.\n",
         *(f"- {line}" for line in found),
-        f"\nThe base's data, credits, licences and known failures are in `{base_card}`."
-        if (source / CARD_FILE).is_file()
-        else "",
     ]
+    if ((source := folder_of(base)) / CARD_FILE).is_file():
+        shutil.copyfile(source / CARD_FILE, output / (base_card := f"base-{old.checksum[:6]}.md"))
+        card.append(f"\nThe base's data, credits, licences and failures are in `{base_card}`.")
+    for earlier in source.glob(BASE_CARDS):
+        shutil.copyfile(earlier, output / earlier.name)
     (output / CARD_FILE).write_text("\n".join(card) + "\n", "utf-8")
     return found
 

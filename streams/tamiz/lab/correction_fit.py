@@ -1,0 +1,102 @@
+"""The regression that corrects one output of a frozen model.
+
+A few hundred rows cannot teach a language, only where one community's differs. So an n-gram is free
+as far as the model errs one way on it, and the correction is held near zero on ordinary chat. It
+has no intercept: neither a file nor a queue of flags has the share of abuse that a chat has.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from tamiz.compiled import Bools, Doubles, Longs
+
+Matrix = Any  # SciPy's CSR
+
+_FREEDOM = 700.0  # scales each weight's prior variance
+_SUREST = 8.0  # as many errors of one sign free an n-gram fully
+_SHORT = 5  # tokens. The error on a longer message says less of each of its words.
+_COMMONNESS = 20.0  # how much being as common in ordinary chat as here holds an n-gram back
+_ANCHORS_WEIGHT = 1_200.0  # ordinary chat counts for this many rows, or for as many as there are
+_MISLABELLED = 0.02  # the share of labels that are taken to be slips
+_LEAST_VARIANCE = 0.02  # that is worth fitting
+_CURVATURE = 0.05  # of a usual row's loss
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A message may have several windows, and is judged by its highest."""
+
+    anchors: Matrix  # the windows of ordinary chat
+    windows: Matrix
+    margins: Doubles  # of each window: the frozen model's logit, less that from which it says yes
+    # The rest have a value for each message.
+    counts: Longs  # of windows
+    lengths: Longs
+    shares: Doubles  # Copies of a message share one say.
+    truth: Doubles
+
+    def of(self, rows: Bools) -> "Problem":
+        own = np.repeat(rows, self.counts)
+        by_message = (part[rows] for part in (self.counts, self.lengths, self.shares, self.truth))
+        return Problem(self.anchors, self.windows[own], self.margins[own], *by_message)
+
+    def errors(self, weights: Doubles | None = None) -> int:
+        margins = self.margins if weights is None else self.margins + self.windows @ weights
+        return int(((self._highest(margins) >= 0) != self.truth).sum())
+
+    def fit(self) -> Doubles:
+        variances = self._variances()
+        free, weights = np.flatnonzero(variances > _LEAST_VARIANCE), np.zeros(len(variances))
+        if not len(free):
+            return weights
+        windows, anchors, precisions = (
+            self.windows[:, free],
+            self.anchors[:, free],
+            1 / variances[free],
+        )
+        counts, signs = self.counts, 2 * self.truth - 1
+        hold = max(_ANCHORS_WEIGHT, len(counts)) / anchors.shape[0]
+        # The search is in units of about equal curvature, which takes it far fewer steps.
+        curvatures = _CURVATURE * (windows**2).sum(axis=0) + hold * (anchors**2).sum(axis=0)
+        units = (precisions + curvatures) ** -0.5
+
+        def loss(steps: Doubles) -> tuple[float, Doubles]:
+            margins = self.margins + windows @ (tried := steps * units)
+            highest = self._highest(margins)
+            tilts = np.exp(margins - np.repeat(highest, counts))
+            total = np.add.reduceat(tilts, counts.cumsum() - counts)
+            right = expit(signs * (highest + np.log(total)))
+            likelihood = _MISLABELLED + (1 - 2 * _MISLABELLED) * right
+            slopes = -signs * (1 - 2 * _MISLABELLED) * right * (1 - right) / likelihood
+            drift = anchors @ tried
+            pull = np.sqrt(1 + drift**2)  # Linear far out, so that one word can leave the rest.
+            value = hold * (pull - 1).sum() - self.shares @ np.log(likelihood)
+            gradient = (np.repeat(self.shares * slopes / total, counts) * tilts) @ windows
+            gradient += hold * (drift / pull) @ anchors + precisions * tried
+            return value + precisions @ tried**2 / 2, gradient * units
+
+        best = minimize(loss, np.zeros(len(free)), jac=True, method="L-BFGS-B", tol=3e-5)
+        weights[free] = best.x * units
+        return weights
+
+    def _variances(self) -> Doubles:
+        """Of each weight's prior. What is in one row alone teaches nothing."""
+        ends = np.append(0, self.counts.cumsum())
+        of_message = scipy.sparse.csr_array((np.ones(ends[-1]), np.arange(ends[-1]), ends))
+        has = (of_message @ self.windows).sign()
+        errors = self.truth - expit(self._highest(self.margins))
+        errors *= _SHORT / np.maximum(self.lengths, _SHORT)
+        net, gross = ((self.shares * power) @ has for power in (errors, errors**2))
+        one_sided = np.minimum(net**2 / (gross + 1), _SUREST)
+        rows = has.sum(axis=0)
+        commonness = self.anchors.sign().mean(axis=0) * len(errors) / np.maximum(rows, 1)
+        variances: Doubles = _FREEDOM * one_sided**2 / (1 + _COMMONNESS * commonness)
+        return variances * (rows > 1)
+
+    def _highest(self, by_window: Doubles) -> Doubles:
+        return np.maximum.reduceat(by_window, self.counts.cumsum() - self.counts)
