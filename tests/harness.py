@@ -10,7 +10,9 @@ from http.client import HTTPConnection
 from uuid import uuid4
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from typer.testing import CliRunner
 
+from tamiz.cli.main import app
 from tamiz.connectors.topics import create_topics, topic_table
 from tamiz.ops.embedded_broker import EmbeddedBroker
 from tamiz.ops.processes import child
@@ -33,6 +35,11 @@ def tamiz(*arguments, stdin=None, **environment):
         env=os.environ | environment,
         timeout=400,
     )
+
+
+def printed(*arguments):
+    """What a command prints. It runs in this process, which is quicker, and raises its errors."""
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def until(condition, seconds=60):

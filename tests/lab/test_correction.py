@@ -1,3 +1,4 @@
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from community import Community, errors
 from tamiz import Detector
 from tamiz.errors import TrainingError
-from tamiz.lab.correction import correct
+from tamiz.lab.correction import Correction, corrected
 from tamiz.lab.evaluation import score
 from tamiz.lab.examples import Example
 from tamiz.lab.written_rows import suite, training_examples
@@ -29,6 +30,7 @@ def with_words(count, **words):
 
 
 def test_200_decisions_halve_a_communitys_errors_and_cost_little_elsewhere(fast):
+    # The written harmless rows are meant to be hard, and far more are flagged than in a chat.
     calm = [
         text
         for text, verdict in zip(HARMLESS, fast.score_many(HARMLESS), strict=True)
@@ -36,7 +38,7 @@ def test_200_decisions_halve_a_communitys_errors_and_cost_little_elsewhere(fast)
     ]
     community = Community(seed=7)
     decisions = community.decisions(200, fast, calm[::2], ABUSE[::2])
-    taught = Detector(correct(fast.bundle, "ours", decisions, is_feedback=True).bundle)
+    taught = Detector(corrected(fast.bundle, decisions, is_feedback=True))
     later = community.messages(8_000, calm[1::2], ABUSE[1::2])
     assert errors(taught, later) <= errors(fast, later) / 2
     assert suite_auc(taught) > suite_auc(fast) - 0.01
@@ -44,10 +46,10 @@ def test_200_decisions_halve_a_communitys_errors_and_cost_little_elsewhere(fast)
 
 def test_it_corrects_labels_marks_the_word_and_can_be_corrected_again(detector):
     rows = with_words(120, zorblax={"score": 1, "threat": 1})
-    first = correct(detector.bundle, "one", rows, is_feedback=False)
-    assert first.outputs == ["score", "threat"]
-    again = correct(first.bundle, "two", with_words(120, plimfu={"score": 1}), is_feedback=False)
-    taught = Detector(again.bundle)
+    fits = (correction := Correction(detector.bundle, rows)).fits()
+    assert list(fits) == ["score", "threat"]
+    more = with_words(120, plimfu={"score": 1})
+    taught = Detector(corrected(correction.bundle("one", fits), more, is_feedback=False))
     for word in ("zorblax", "plimfu"):
         verdict = taught.score(text := f"mañana en el patio {word}")
         assert verdict.flagged
@@ -64,9 +66,39 @@ def test_a_file_that_is_half_abuse_does_not_raise_false_flags(fast):
     rows = [Example(t, {"score": 1}) for t in ABUSE[:150]] + [
         Example(t, {"score": 0}) for t in HARMLESS[:150]
     ]
-    taught = Detector(correct(fast.bundle, "ours", rows, is_feedback=False).bundle)
+    taught = Detector(corrected(fast.bundle, rows, is_feedback=False))
     before, after = (np.mean(d.score_many(HARMLESS[150:]).flagged) for d in (fast, taught))
     assert after < before + 0.02
+
+
+def test_a_model_with_no_ngrams_can_be_corrected(fast):
+    kept = [step for step in fast.manifest.steps if step.name in ("style", "score_style")]
+    manifest = replace(
+        fast.manifest, steps=kept, score_step="score_style", label_step=None, labels=[], topics=[]
+    )
+    weights = {name: array for name, array in fast.bundle.weights.items() if "score_style" in name}
+    weights["calibration"] = np.array([[0.5], [0], [-4]])
+    base = replace(fast.bundle, manifest=manifest, weights=weights)
+    taught = Detector(corrected(base, with_words(120, zorblax={"score": 1}), is_feedback=False))
+    assert taught.score_many(["hola zorblax", "hola"]).flagged.tolist() == [True, False]
+
+
+def test_a_pasted_message_counts_once(fast):
+    pasted = Example("nos vemos en la puerta del cole, que es donde siempre", {"score": 1})
+    few, flood = (
+        Detector(corrected(fast.bundle, [*with_words(60), *[pasted] * n], is_feedback=True))
+        for n in (2, 200)
+    )
+    assert flood.score(pasted.text).score == pytest.approx(few.score(pasted.text).score, abs=0.05)
+    assert not flood.score("nos vemos en la puerta").flagged
+
+
+def test_a_queue_of_wrong_flags_lowers_their_word_and_silences_nothing_else(fast):
+    decisions = [Example(f"{text} capullo", {"score": 0}) for text in HARMLESS[:100]]
+    taught = Detector(corrected(fast.bundle, decisions, is_feedback=True))
+    assert [d.score("hola capullo").flagged for d in (fast, taught)] == [True, False]
+    before, after = (d.score_many(ABUSE).flagged.mean() for d in (fast, taught))
+    assert after > before - 0.01
 
 
 @pytest.mark.parametrize(
@@ -74,4 +106,4 @@ def test_a_file_that_is_half_abuse_does_not_raise_false_flags(fast):
 )
 def test_too_few_rows_or_one_class_is_explained(fast, count, is_feedback, fix):
     with pytest.raises(TrainingError, match=fix):
-        correct(fast.bundle, "ours", with_words(count), is_feedback=is_feedback)
+        corrected(fast.bundle, with_words(count), is_feedback=is_feedback)

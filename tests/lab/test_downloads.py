@@ -6,7 +6,7 @@ from threading import Thread
 
 import pytest
 
-from harness import tamiz
+from harness import printed
 from tamiz.errors import CorpusError
 from tamiz.lab.downloads import PublicFile, download, public_sets
 
@@ -41,10 +41,8 @@ def test_only_the_pinned_file_is_kept(mirror):
 
 def test_every_set_has_files_a_credit_and_a_licence(mirror):
     assert all(all(found[2:]) for found in public_sets().values())
-    listed = tamiz("corpora", "--corpora", "here").stdout
-    assert "CC BY-NC 4.0" in listed
+    assert "CC BY-NC 4.0" in printed("corpora", "--corpora", "here")
     assert not Path("here").exists()
-    assert "Did you mean 'offendes'" in tamiz("corpora", "offendez", "--mirror", mirror).stderr
-    assert (
-        "yourself" in tamiz("corpora", "hateval-es", "--corpora", "here", "--mirror", mirror).stderr
-    )
+    for name, message in ("offendez", "Did you mean 'offendes'"), ("hateval-es", "404.*yourself"):
+        with pytest.raises(CorpusError, match=message):
+            printed("corpora", name, "--corpora", "here", "--mirror", mirror)

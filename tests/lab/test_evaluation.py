@@ -1,10 +1,16 @@
+from random import Random
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from tamiz.lab.evaluation import Scored, compared
+from tamiz import Detector
+from tamiz.lab.comparison import compare
+from tamiz.lab.correction import corrected
+from tamiz.lab.evaluation import Scored, compared, score
+from tamiz.lab.examples import Example
 from tamiz.lab.tree_rules import tree_rules
 
 
@@ -24,10 +30,33 @@ def test_the_figures_are_scikit_learns(rows):
         "recall": metrics.recall_score(truth[:, 0], said[:, 0]),
         "f1": metrics.f1_score(truth[:, 0], said[:, 0]),
         "macro_f1": metrics.f1_score(truth[:, 0], said[:, 0], average="macro"),
+        "auc": metrics.roc_auc_score(truth[:, 0], table[:, 3]),
+        "average_precision": metrics.average_precision_score(truth[:, 0], table[:, 3]),
         "exact_match": metrics.accuracy_score(truth, said),
     }
     assert {name: own.figures()[name] for name in expected} == pytest.approx(expected)
     assert own.label_f1s()["threat"] == pytest.approx(metrics.f1_score(truth[:, 2], said[:, 2]))
+
+
+def test_a_resample_counts_each_row_as_often_as_it_was_drawn():
+    random = np.random.default_rng(0)
+    truth, chances = random.integers(2, size=(60, 3)), random.random((60, 3)).round(1)
+    drawn = random.integers(3, size=60)
+    repeated = scored(truth.repeat(drawn, axis=0), chances.repeat(drawn, axis=0))
+    assert scored(truth, chances).figures(drawn) == pytest.approx(repeated.figures())
+
+
+def test_cross_validation_learns_nothing_from_chance_labels_or_near_copies(fast):
+    random = Random(0)
+    texts = [" ".join("".join(random.choices("bcdfgaeiou", k=8)) for _ in "ab") for _ in range(150)]
+    rows = [
+        Example(copy, {"score": n % 2})
+        for n, text in enumerate(texts)
+        for copy in (text, text.title(), f"{text}!")
+    ]
+    _, folded = compare([fast], rows, folds=2).results.values()
+    learned = Detector(corrected(fast.bundle, rows, is_feedback=False))
+    assert folded.figures["auc"] < 0.65 < 0.9 < score(learned, rows).figures()["auc"]
 
 
 def test_an_interval_is_as_wide_as_the_binomials_and_a_lead_is_paired():

@@ -3,14 +3,14 @@ from pathlib import Path
 from threading import Event, Thread
 
 import numpy as np
+import pytest
 
-from harness import insults, until, wait_for_log
+from harness import INSULT, insults, printed, until, wait_for_log
 from reviewing import decide, file, flag
 from tamiz import Detector
 from tamiz.detect.registry import Registry
+from tamiz.errors import SettingsError, TrainingError
 from tamiz.lab.written_rows import training_examples
-
-UNPINNED = {"WORKER__MODEL": ""}
 
 
 def test_from_decisions_to_a_running_worker_and_back_with_no_loss(kafka, store, fast):
@@ -18,12 +18,11 @@ def test_from_decisions_to_a_running_worker_and_back_with_no_loss(kafka, store, 
     texts = [row.text for row in training_examples("es") if not row.truth["score"]][:80]
     for number in file(store, *(flag(text=f"{text} capullo") for text in texts)):
         decide(store, number, "wrong")
-    trained = kafka.run("train", "--feedback", "--model", "fast", "--output", "ours")
-    assert "on top of fast@" in trained.stdout, trained.stderr
+    assert "on top of fast@" in printed("train", "--feedback", "--model=fast", "--output=ours")
     ours = Detector.load("ours")
     assert (fast.score("hola capullo").flagged, ours.score("hola capullo").flagged) == (True, False)
 
-    wait_for_log(worker := kafka.start("worker", **UNPINNED), "Reading")
+    wait_for_log(worker := kafka.start("worker", WORKER__MODEL=""), "Reading")
     done, sent = Event(), []
 
     def keep_sending():
@@ -33,11 +32,10 @@ def test_from_decisions_to_a_running_worker_and_back_with_no_loss(kafka, store, 
 
     (sender := Thread(target=keep_sending)).start()
     try:
-        promoted = kafka.run("models", "promote", "ours", **UNPINNED)
-        assert "of your rows that were held out" in promoted.stdout, promoted.stderr
+        assert "held-out rows of yours" in printed("models", "promote", "ours")
         wait_for_log(worker, f"Scoring with {ours.model}")
-        assert f"* {ours.model}" in kafka.run("models", **UNPINNED).stdout
-        assert "Back to fast" in kafka.run("models", "rollback", **UNPINNED).stdout
+        assert f"* {ours.model}" in printed("models")
+        assert "Back to fast" in printed("models", "rollback")
         until(lambda: worker.log().count(f"Scoring with {fast.model}") == 2)
         Path("tamiz-models/promoted.json").write_text("damaged")
         wait_for_log(worker, f"Still scoring with {fast.model}")
@@ -50,12 +48,25 @@ def test_from_decisions_to_a_running_worker_and_back_with_no_loss(kafka, store, 
     assert {flag["model"] for flag in flags} == {fast.model, ours.model}
 
 
-def test_a_worse_model_is_promoted_only_by_force_and_a_pinned_worker_is_explained(kafka, fast):
+def test_a_worse_model_is_promoted_only_by_force_and_a_pinned_worker_is_explained(
+    fast, monkeypatch
+):
     (registry := Registry("tamiz-models")).promote("fast")
     deaf = fast.bundle.weights | {"calibration": np.zeros((3, len(fast.manifest.outputs)))}
     replace(fast.bundle, weights=deaf).save(Path("worse"))
-    assert "whatever is promoted" in kafka.run("models", "promote", "worse").stderr
-    assert "is worse than fast@" in kafka.run("models", "promote", "worse", **UNPINNED).stderr
+    with pytest.raises(TrainingError, match="is worse than fast@"):
+        printed("models", "promote", "worse")
     assert registry.history() == ["default", "fast"]
-    kafka.run("models", "promote", "worse", "--force", **UNPINNED)
+    printed("models", "promote", "worse", "--force")
     assert Detector.load(registry.history()[-1]).model == Detector.load("worse").model
+    monkeypatch.setenv("TAMIZ_WORKER__MODEL", "fast")
+    with pytest.raises(SettingsError, match="whatever is promoted"):
+        printed("models", "rollback")
+
+
+def test_a_model_that_errs_more_on_your_rows_is_refused_though_it_forgot_nothing(fast):
+    Registry("tamiz-models").promote("fast")
+    replace(fast.bundle, manifest=replace(fast.manifest, threshold=2)).save(Path("silent"))
+    Path("a.csv").write_text(f"text,label\n{INSULT},1\n")
+    with pytest.raises(TrainingError, match="--force"):
+        printed("models", "promote", "silent", "--rows", "a.csv")

@@ -115,6 +115,8 @@ def promote(
         old = load_detector(registry.history()[-1])
         found = checks(old, new, rows)
         print(*(check.said for check in found), sep="\n", flush=True)
+        if len(found) < 2:
+            print("No held-out row of yours was compared. To add some, give --rows FILE.")
         if any(check.is_worse for check in found):
             raise TrainingError(
                 f"{new.model} is worse than {old.model}, so it is not promoted. "

@@ -18,7 +18,11 @@ _NEAR_WORST = 1.5
 class Marker:
     """A regression on each word and its neighbours, blended with what is known of its window."""
 
-    def __init__(self, words: Doubles, words_bias: Doubles, blend: Doubles, bias: Doubles) -> None:
+    def __init__(
+        self, words: Doubles, words_bias: Doubles, blend: Doubles, bias: Doubles, **taught: Doubles
+    ) -> None:
+        """`taught` has, by featuriser, what `tamiz train` added to the score's logit."""
+        self._taught = taught
         self._words, self._blend = Linear(words, words_bias), Linear(blend, bias)
         if not (self._words.accepts(1 << BITS) and self._blend.accepts(CLUES)):
             raise ValueError("the marker does not fit what it reads")
@@ -37,6 +41,11 @@ class Marker:
     def clues(self, run: Pass) -> Doubles:
         words = self._words(surroundings(run.tokens))[:, 0].copy()
         second = words if run.marks is None else np.where(np.isnan(run.marks), words, run.marks)
+        for name, weights in self._taught.items():
+            rows = run.results[name]
+            entries = weights[rows.indices] * np.repeat(rows.values, np.diff(rows.indptr))
+            added = np.bincount(rows.tokens, entries, len(words))
+            words, second = words + added, second + added
         return _clues(words, second, run.logits, run.windows.ranges, run.tokens.bounds)
 
 

@@ -65,7 +65,8 @@ def as_lines(comparison: Comparison) -> Iterator[str]:
     if comparison.left_out:
         yield f"{comparison.left_out:,} more are left out, as a model here was trained on them."
     for name, result in comparison.results.items():
-        yield f"\n{name}, flagging from {result.scored.threshold:.3f}"
+        yield ""
+        yield f"{name}, flagging from {result.scored.threshold:.3f}"
         yield f"{'':<27}{'95% interval':<18}{'lead over the first' * bool(result.gains)}".rstrip()
         for figure, heading in HEADINGS.items():
             interval = " to ".join(map(shown, result.intervals.get(figure, ())))

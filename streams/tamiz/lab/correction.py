@@ -1,7 +1,7 @@
 """Learning on top of a model: it is frozen, and a linear head on n-grams corrects its logits."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.special import logit
 
 from tamiz.compiled import Doubles
 from tamiz.detect.bundle import SCORE, Arrays, Bundle, Step
+from tamiz.detect.marker import MARKER
 from tamiz.detect.pipeline import Pipeline, chunks
 from tamiz.errors import TrainingError
 from tamiz.features.featurisers import featuriser
@@ -100,6 +101,10 @@ class Correction:
                     steps.append(step)
                     arrays[f"{step.name}.weights"] = weights
                     arrays[f"{step.name}.bias"] = np.zeros(weights.shape[1])
+        if base.arrays_of(MARKER):  # or it would mark any word but the slang
+            for group, weights in self._by_group([fits[SCORE]]):
+                earlier = base.weights.get(key := f"{MARKER}.{group.name}", 0)
+                arrays[key] = earlier + weights[:, 0]
         manifest = replace(
             manifest, name=name, steps=steps, score_step=str(last[SCORE]), label_step=last["labels"]
         )
@@ -112,16 +117,20 @@ class Correction:
         taught = [output for output in outputs if output in fits]
         places = list(map(self._base.manifest.outputs.index, taught))
         slopes = self._base.weights["calibration"][0, places]
-        weights = np.zeros((sum(_WIDTHS), len(taught)))
-        weights[self._used] = np.column_stack([fits[output] for output in taught])
         heads = [
-            (Step(f"{name}_{group.kind}", "linear", [group.name]), own.astype("f2"))
-            for group, own in zip(_GROUPS, np.split(weights, np.cumsum(_WIDTHS)[:-1]), strict=True)
+            (Step(f"{name}_{group.kind}", "linear", [group.name]), weights)
+            for group, weights in self._by_group([fits[output] for output in taught])
         ]
         same = np.eye(len(outputs))
         onto = same[list(map(outputs.index, taught))] / slopes[:, None]
         total = Step(name, "linear", [frozen, *(step.name for step, _ in heads)])
         return [*heads, (total, np.vstack([same, *[onto] * len(heads)]).astype("f4"))]
+
+    def _by_group(self, fits: list[Doubles]) -> Iterator[tuple[Step, Doubles]]:
+        """With a row for each of the group's columns, and a column for each fit."""
+        weights = np.zeros((sum(_WIDTHS), len(fits)), "f2")
+        weights[self._used] = np.column_stack(fits)
+        return zip(_GROUPS, np.split(weights, np.cumsum(_WIDTHS)[:-1]), strict=True)
 
 
 def corrected(base: Bundle, examples: Sequence[Example], *, is_feedback: bool) -> Bundle:

@@ -48,9 +48,10 @@ def read_labelled(
 ) -> list[Example]:
     """`offensive` lists the labels that mean so, and then any other is harmless."""
     with file.open() as table:
-        rows = list(table.rows)
+        # A picture or a sticker is exported with no text.
+        rows = [row for row in table.rows if row.problem or row.text.strip()]
     if not rows:
-        raise FileError(f"{file.name} has no rows.")
+        raise FileError(f"{file.name} has no rows with text in {table.text_column!r}.")
     columns = dict.fromkeys([*table.columns, *(name for row in rows[:50] for name in row.cells)])
     columns.pop(table.text_column, None)
     chosen = _chosen(list(columns), label_columns, file.name)
@@ -112,12 +113,15 @@ def _answers(
     file: InputFile, column: str, rows: list[Row], labels: list[str], meaning: dict[str, bool]
 ) -> Column:
     if unknown := Counter(label for label in labels if label and label not in meaning):
-        listed = ", ".join(repr(label[:30]) for label, _ in unknown.most_common(10))
-        line = next(row.line for row, label in zip(rows, labels, strict=True) if label in unknown)
+        first = dict(zip(labels[::-1], rows[::-1], strict=True))
+        listed = ", ".join(
+            repr(str(first[n].cells[column])[:30]) for n, _ in unknown.most_common(10)
+        )
+        line = min(first[label].line for label in unknown)
         raise FileError(
             f"{file.name}, line {line}: cannot tell which labels in {column!r} mean offensive "
-            f"({listed}). Use 1 and 0, or name the column with --label-column and those labels "
-            "with --offensive."
+            f"({listed}). Change them to 1 or 0 or remove their rows; or name the column with "
+            "--label-column and the offensive labels with --offensive."
         )
     return list(map(meaning.get, labels))
 

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import Detector, folder_of
 from tamiz.lab import training
 from tamiz.lab.card import CARD_FILE, write_card

@@ -19,7 +19,7 @@ from tamiz.lab.comparison import HEADINGS, Comparison
 from tamiz.lab.evaluation import Scored, shown
 from tamiz.lab.tree_rules import tree_rules
 from tamiz.tables.encoding import well_formed
-from tamiz.text.tokens import CLASS
+from tamiz.text.tokens import CLASS, CONTINUES_PHRASE, FLAGS
 
 _LENGTHS = (0, 20, 50, 150, 500, 10**9)  # characters
 _FEWEST_FOR_A_TERM, _MOST_TERMS = 5, 20
@@ -32,7 +32,7 @@ def write_report(
     all_scored = {name: result.scored for name, result in comparison.results.items()}
     first = next(iter(all_scored.values()))
     slices = {
-        "Length": dict(_by_length(first.texts)),
+        "Characters": dict(_by_length(first.texts)),
         "Identity term": _by_term(first.texts, detectors[0]),
     }
     environment = Environment(
@@ -71,7 +71,7 @@ def _curves(scored: Scored) -> list[str]:
     if len(set(truth)) < 2:
         return [""] * 3
     precision, recall, _ = precision_recall_curve(truth, scores)
-    observed, predicted = calibration_curve(truth, scores, n_bins=10)
+    observed, predicted = calibration_curve(truth, scores, n_bins=10, strategy="quantile")
     return [
         _points(*line)
         for line in (roc_curve(truth, scores)[:2], (recall, precision), (predicted, observed))
@@ -118,9 +118,11 @@ def _by_term(texts: Sequence[str], detector: Detector) -> dict[str, Bools]:
     classes, rows_of, done = list(detector.manifest.classes), defaultdict[str, set[int]](set), 0
     for chunk in chunks(texts) if "identity" in classes else ():
         tokens = detector.pipeline.normaliser(chunk)
-        for token in np.flatnonzero(tokens.table[:, CLASS] == classes.index("identity")).tolist():
-            message = int(np.searchsorted(tokens.bounds, token, "right")) - 1
-            rows_of[tokens.between(token, token + 1)[0]].add(done + message)
+        starts = np.flatnonzero(tokens.table[:, FLAGS] & CONTINUES_PHRASE == 0)
+        phrases = np.column_stack([starts, np.append(starts, len(tokens.table))[1:]])
+        for first, past in phrases[tokens.table[starts, CLASS] == classes.index("identity")]:
+            message = int(np.searchsorted(tokens.bounds, first, "right")) - 1
+            rows_of[" ".join(tokens.between(first, past))].add(done + message)
         done += len(chunk)
     common = sorted(rows_of, key=lambda term: (-len(rows_of[term]), term))[:_MOST_TERMS]
     return {
