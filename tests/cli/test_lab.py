@@ -22,6 +22,7 @@ def labels(*cells, **options):
 
 def test_labels_however_they_are_written():
     assert labels("1", "0,0", "Sí", "FALSO", "no ofensivo", "OFP") == [1, 0, 1, 0, 0, 1]
+    assert labels("X", "", "x") == [1, 0, 1]
     assert labels("Insulto", "spam", "bien", offensive=["insulto"]) == [1, 0, 0]
 
 
@@ -38,6 +39,12 @@ def test_labels_however_they_are_written():
 def test_unusable_labels_are_explained(cells, options, message):
     with pytest.raises(FileError, match=message):
         labels(*cells, **options)
+
+
+def test_a_label_in_another_encoding_is_blamed_on_the_encoding():
+    Path("a.csv").write_text("texto;ofensivo\nhola;Sí\n", "cp1252")
+    with pytest.raises(FileError, match="--encoding"):
+        read_labelled(InputFile(Path("a.csv")))
 
 
 def test_evaluate_counts_hits_and_misses(detector):
@@ -119,7 +126,7 @@ def write_slang(count):
 
 
 def test_train_adds_a_files_slang_to_what_the_model_knows_and_is_repeatable(detector):
-    write_slang(300)
+    write_slang(150)
     run = tamiz("train", "a.csv", "--model", "fast", "--output", "two/mine")
     assert run.stdout.split()[1] in printed("train", "a.csv", "--model=fast", "--output=three/mine")
     printed("train", "a.csv", "--output", "one/mine")

@@ -1,5 +1,6 @@
 """`tamiz scorecard` and `tamiz models`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -73,7 +74,9 @@ def list_(config: options.Config = None) -> None:
             name = Detector.load(model).model
         except BundleError:
             name = "(damaged)"
-        print(printable(f"{'*' if model == served else ' '} {name:<28} --model {model}"))
+        print(
+            printable(f"{'*' if model == served else ' '} {name:<28} --model {shlex.quote(model)}")
+        )
 
 
 @app.command()

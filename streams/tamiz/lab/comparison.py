@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tamiz.detect.detector import Detector
-from tamiz.errors import FileError
+from tamiz.errors import FileError, TrainingError
 from tamiz.lab import evaluation
 from tamiz.lab.correction import corrected
 from tamiz.lab.evaluation import Evaluation, Scored, shown
@@ -82,6 +82,12 @@ def _out_of_fold(detector: Detector, rows: list[Example], own: Scored, count: in
     chances = own.chances.copy()
     for fold in np.unique(folds):
         held_out, others = list(compress(rows, folds == fold)), list(compress(rows, folds != fold))
-        trained = Detector(corrected(detector.bundle, others, is_feedback=False))
+        try:
+            trained = Detector(corrected(detector.bundle, others, is_feedback=False))
+        except TrainingError as error:
+            raise TrainingError(
+                f"--folds trains on the {len(rows):,} rows that no model here has seen, less one "
+                f"fold. {error}"
+            ) from error
         chances[folds == fold] = evaluation.score(trained, held_out, own.outputs).chances
     return replace(own, chances=chances)

@@ -42,7 +42,7 @@ class Problem:
 
     def of(self, rows: Bools) -> "Problem":
         own = np.repeat(rows, self.counts)
-        by_message = (part[rows] for part in (self.counts, self.lengths, self.shares, self.truth))
+        by_message = self.counts[rows], self.lengths[rows], self.shares[rows], self.truth[rows]
         return Problem(self.anchors, self.windows[own], self.margins[own], *by_message)
 
     def errors(self, weights: Doubles | None = None) -> int:
@@ -95,8 +95,7 @@ class Problem:
         one_sided = np.minimum(net**2 / (gross + 1), _SUREST)
         rows = has.sum(axis=0)
         commonness = self.anchors.sign().mean(axis=0) * len(errors) / np.maximum(rows, 1)
-        variances: Doubles = _FREEDOM * one_sided**2 / (1 + _COMMONNESS * commonness)
-        return variances * (rows > 1)
+        return np.where(rows > 1, _FREEDOM * one_sided**2 / (1 + _COMMONNESS * commonness), 0)
 
     def _highest(self, by_window: Doubles) -> Doubles:
         return np.maximum.reduceat(by_window, self.counts.cumsum() - self.counts)

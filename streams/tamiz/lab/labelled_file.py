@@ -1,7 +1,7 @@
 """A user's file of labelled messages, with one column of labels or several."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.spans import ABUSE
@@ -52,6 +52,8 @@ def read_labelled(
         rows = [row for row in table.rows if row.problem or row.text.strip()]
     if not rows:
         raise FileError(f"{file.name} has no rows with text in {table.text_column!r}.")
+    # Before the labels, which a wrong encoding or a broken row would garble.
+    _refuse(file, ((row, row.problem or too_long(row.text)) for row in rows))
     columns = dict.fromkeys([*table.columns, *(name for row in rows[:50] for name in row.cells)])
     columns.pop(table.text_column, None)
     chosen = _chosen(list(columns), label_columns, file.name)
@@ -66,6 +68,8 @@ def read_labelled(
         if len(chosen) == 1 and not offensive:  # Its values may name the kinds.
             meaning = meaning | {name: kind in _OFFENDING for name, kind in _KINDS.items()}
         answers = _answers(file, column, rows, cells[column], meaning)
+        if set(cells[column]) == {"x", ""}:  # Whoever ticks leaves the rest empty.
+            answers = list(map(bool, answers))
         kind = _KINDS.get(plain(column))
         named = {_KINDS[label] for label in cells[column] if label in _KINDS}
         for truth, label, answer in zip(truths, cells[column], answers, strict=True):
@@ -80,10 +84,8 @@ def read_labelled(
     if len(chosen) > 1 and len(overall) != 1:
         _untick(truths, cells)
 
-    problems = [p for row, t in zip(rows, truths, strict=True) if (p := _problem(row, SCORE in t))]
-    if problems:
-        listed = "; ".join(problems[:_PROBLEMS_SHOWN])
-        raise FileError(f"{file.name} has {len(problems)} bad rows; mend or remove them. {listed}.")
+    unlabelled = (row for row, truth in zip(rows, truths, strict=True) if SCORE not in truth)
+    _refuse(file, ((row, "it has no label") for row in unlabelled))
     return [sliced(row.text, truth) for row, truth in zip(rows, truths, strict=True)]
 
 
@@ -144,6 +146,8 @@ def _label(cell: object) -> str:
         return plain(text.lower()) or text
 
 
-def _problem(row: Row, has_label: bool) -> str | None:
-    problem = row.problem or too_long(row.text) or (None if has_label else "it has no label")
-    return problem and f"line {row.line}: {problem}"
+def _refuse(file: InputFile, causes: Iterable[tuple[Row, str | None]]) -> None:
+    if problems := [f"line {row.line}: {cause}" for row, cause in causes if cause]:
+        count = f"{len(problems):,} bad rows" if problems[1:] else "a bad row"
+        listed = "; ".join(problems[:_PROBLEMS_SHOWN])
+        raise FileError(f"{file.name} has {count} to mend or remove: {listed}.")
