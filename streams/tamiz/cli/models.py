@@ -1,5 +1,6 @@
 """`tamiz scorecard` and `tamiz models`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -73,7 +74,9 @@ def list_(config: options.Config = None) -> None:
             name = Detector.load(model).model
         except BundleError:
             name = "(damaged)"
-        print(printable(f"{'*' if model == served else ' '} {name:<28} --model {model}"))
+        print(
+            printable(f"{'*' if model == served else ' '} {name:<28} --model {shlex.quote(model)}")
+        )
 
 
 @app.command()
@@ -115,6 +118,8 @@ def promote(
         old = load_detector(registry.history()[-1])
         found = checks(old, new, rows)
         print(*(check.said for check in found), sep="\n", flush=True)
+        if len(found) < 2:
+            print("No held-out row of yours was compared. To add some, give --rows FILE.")
         if any(check.is_worse for check in found):
             raise TrainingError(
                 f"{new.model} is worse than {old.model}, so it is not promoted. "

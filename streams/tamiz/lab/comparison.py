@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from tamiz.detect.detector import Detector
-from tamiz.errors import FileError
+from tamiz.errors import FileError, TrainingError
 from tamiz.lab import evaluation
-from tamiz.lab.correction import correct
+from tamiz.lab.correction import corrected
 from tamiz.lab.evaluation import Evaluation, Scored, shown
 from tamiz.lab.examples import Example, bucket
 from tamiz.lab.seen import unseen
@@ -64,7 +65,8 @@ def as_lines(comparison: Comparison) -> Iterator[str]:
     if comparison.left_out:
         yield f"{comparison.left_out:,} more are left out, as a model here was trained on them."
     for name, result in comparison.results.items():
-        yield f"\n{name}, flagging from {result.scored.threshold:.3f}"
+        yield ""
+        yield f"{name}, flagging from {result.scored.threshold:.3f}"
         yield f"{'':<27}{'95% interval':<18}{'lead over the first' * bool(result.gains)}".rstrip()
         for figure, heading in HEADINGS.items():
             interval = " to ".join(map(shown, result.intervals.get(figure, ())))
@@ -79,10 +81,13 @@ def _out_of_fold(detector: Detector, rows: list[Example], own: Scored, count: in
     folds = np.array([bucket(row.passage or row.text, count, "evaluation") for row in rows])
     chances = own.chances.copy()
     for fold in np.unique(folds):
-        held_out, others = (
-            [r for r, f in zip(rows, folds, strict=True) if (f == fold) == is_it]
-            for is_it in (True, False)
-        )
-        trained = Detector(correct(detector.bundle, "fold", others, is_feedback=False).bundle)
+        held_out, others = list(compress(rows, folds == fold)), list(compress(rows, folds != fold))
+        try:
+            trained = Detector(corrected(detector.bundle, others, is_feedback=False))
+        except TrainingError as error:
+            raise TrainingError(
+                f"--folds trains on the {len(rows):,} rows that no model here has seen, less one "
+                f"fold. {error}"
+            ) from error
         chances[folds == fold] = evaluation.score(trained, held_out, own.outputs).chances
     return replace(own, chances=chances)
