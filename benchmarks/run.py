@@ -20,6 +20,7 @@ from feedback import feedback, own_rows
 from measuring import chat, compare, one_core, seconds
 from pipeline import capture, latency, memory, services
 from policies import policies
+from recipes import recipes
 from streaming import throughput
 from tamiz import Detector
 from tamiz.lab.calibration import best_threshold
@@ -158,14 +159,15 @@ def main() -> None:
     scoring = quality, library, worker, second_opinion, commands
     streaming = services, capture, latency, memory, policies, dashboard
     parts = {part.__name__: part for part in (*scoring, *streaming, feedback, own_rows)}
+    every = parts | {"recipes": recipes}  # which takes too long to run unasked
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, required=True, help="holds the public corpora")
-    parser.add_argument("--only", choices=parts, nargs="+")
+    parser.add_argument("--only", choices=every, nargs="+")
     arguments = parser.parse_args()
     detector = Detector.load("fast")
     print(detector.model)
     for name in arguments.only or parts:
-        parts[name](detector, arguments.corpora)
+        every[name](detector, arguments.corpora)
 
 
 if __name__ == "__main__":

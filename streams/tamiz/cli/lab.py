@@ -33,11 +33,19 @@ def train(
     ] = None,
     recipe: Annotated[
         str | None,
-        typer.Option(help="Start from nothing, with a shipped recipe (fast) or a TOML file."),
+        typer.Option(help="Start from nothing, with one of `tamiz recipes` or a TOML file."),
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the recipe."),
+    ] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--corpus", help="Start from nothing, with this public corpus too."),
     ] = None,
     corpora: Annotated[
         Path | None,
-        typer.Option(help="Start from nothing, with the public corpora in this folder too."),
+        typer.Option(help="Their folder. With no --corpus, all that the recipe names are used."),
     ] = None,
     lexicons: options.Lexicons = None,
     text_column: options.TextColumn = None,
@@ -49,13 +57,13 @@ def train(
     config: options.Config = None,
 ) -> None:
     """Teach a model your own messages, from a labelled file or from moderators' decisions."""
-    is_from_nothing = bool(recipe or corpora or lexicons)
-    if not (file or corpora or feedback):
-        raise FileError("Give a labelled file to train on, or --feedback, or --corpora.")
+    is_from_nothing = bool(recipe or changes or names or corpora or lexicons)
+    if not (file or names or corpora or feedback):
+        raise FileError("Give a labelled file to train on, or --feedback, or --corpus NAME.")
     if is_from_nothing and (feedback or model):
         raise FileError(
-            "--feedback and --model learn on top of a model, and --recipe, --corpora and "
-            "--lexicons start from nothing. Give options of one kind."
+            "--feedback and --model learn on top of a model, and --recipe, --set, --corpus, "
+            "--corpora and --lexicons start from nothing. Give options of one kind."
         )
     if communities and (file or not feedback):
         raise FileError(
@@ -66,8 +74,9 @@ def train(
     from tamiz.lab.card import CARD_FILE
     from tamiz.lab.feedback import read_feedback
     from tamiz.lab.labelled_file import read_labelled
-    from tamiz.lab.lexicon_build import SHIPPED_LEXICONS
     from tamiz.lab.output_folder import drafted
+    from tamiz.lab.recipe_files import load_recipe
+    from tamiz.lab.recipe_training import Sources, from_recipe
     from tamiz.settings import load_settings
     from tamiz.tables.reading import InputFile
 
@@ -81,8 +90,8 @@ def train(
         rows = read_feedback(load_settings(config), actor(), communities or ())
     with drafted(output) as draft, phase("Training") as report:
         if is_from_nothing:
-            words = lexicons or SHIPPED_LEXICONS
-            said = own_training.from_recipe(recipe or "fast", rows, corpora, words, draft, report)
+            plan = load_recipe(recipe or "fast", changes or ())
+            said = from_recipe(plan, Sources(rows, names or (), corpora, lexicons), draft, report)
         else:
             said = own_training.on_top(base, rows, draft, report, is_feedback=feedback)
     print(*said, f"Its card is {output / CARD_FILE}.", sep="\n")

@@ -165,9 +165,9 @@ def build(
     from tamiz.lab.corpora import read_corpus
     from tamiz.lab.lexicon_build import SHIPPED_LEXICONS
     from tamiz.lab.pool import pooled
-    from tamiz.lab.recipe import Recipe
+    from tamiz.lab.recipe_files import load_ensemble_recipe
 
-    plan = Recipe.load(recipe)
+    plan = load_ensemble_recipe(recipe)
     examples = {name: read_corpus(name, corpora) for name in plan.corpora}
     try:
         for folder in (output, work):  # Before the work, so as to fail early.

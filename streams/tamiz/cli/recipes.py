@@ -38,7 +38,7 @@ def experiment(
     """Compare some ninety models in seven phases. Run it again to resume."""
     if bool(file) == bool(corpus):
         raise FileError("Give either a labelled file, or --corpus NAME.")
-    from tamiz.lab.corpora import read_corpus
+    from tamiz.lab.corpora import OWN_ROWS, read_corpus
     from tamiz.lab.downloads import default_folder
     from tamiz.lab.experiment.running import REPORT_FILE, run_experiment, with_test_rows
     from tamiz.lab.labelled_file import read_labelled
@@ -51,7 +51,7 @@ def experiment(
         rows = read_corpus(str(corpus), corpora or default_folder())
     try:
         say = partial(print, flush=True)
-        run_experiment({corpus or "own rows": rows}, output, language, most, epochs, say)
+        run_experiment({corpus or OWN_ROWS: rows}, output, language, most, epochs, say)
     except OSError as error:
         raise FileError(f"Cannot use {error.filename}: {error.strerror}.") from error
     print(f"\nThe report is {output / REPORT_FILE}.")

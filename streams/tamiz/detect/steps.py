@@ -21,7 +21,7 @@ def built(step: Step, bundle: Bundle, threads: int | None) -> Any:
     """Raises KeyError, TypeError or ValueError if its options, arrays or files are wrong."""
     if step.kind in KINDS:
         return featuriser(step.kind, step.options, bundle.manifest.classes)
-    settings = step.options | bundle.arrays_of(step.name)
+    settings: dict[str, Any] = step.options | bundle.arrays_of(step.name)
     if step.kind in READS_PASSAGES:
         vocabulary = bundle.files[f"{step.name}.{VOCABULARY_FILE}"]
         return Terms(vocabulary, **settings) if step.kind == TERMS else Pieces(vocabulary)

@@ -24,7 +24,7 @@ class Trees:
 
 
 class Forest:
-    """A row of `roots` for each output. Leaves add up to a logit or, if they `vote`, to a chance."""
+    """A row of `roots` for each output. Leaves add up to a logit, or with `vote` to a chance."""
 
     def __init__(self, roots: Ints, branches: Ints, values: Doubles, vote: bool) -> None:
         self.outputs, self._vote = len(roots), vote

@@ -12,6 +12,7 @@ from tamiz.lab import corpus_readers as readers
 from tamiz.lab.examples import Example
 from tamiz.lab.written_rows import LANGUAGES, identity_terms, suite_examples, training_examples
 
+OWN_ROWS = "own rows"  # the name of a user's file among the corpora
 UNREADABLE = (OSError, BadZipFile, KeyError, UnicodeError, csv.Error)  # missing, cut or another
 
 

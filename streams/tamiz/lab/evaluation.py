@@ -11,7 +11,7 @@ from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import Detector
 from tamiz.lab.calibration import best_threshold
 from tamiz.lab.dataset import UNJUDGED
-from tamiz.lab.examples import LABELS, Example
+from tamiz.lab.examples import LABELS, TOPICS, Example
 from tamiz.vocabulary import LIKELY
 
 Figures = dict[str, float | None]  # None for one that the rows cannot give
@@ -125,8 +125,9 @@ def judged(examples: Sequence[Example]) -> list[Example]:
 
 
 def outputs_of(examples: Sequence[Example]) -> list[str]:
-    """The score, and the labels that some have and some lack."""
-    return [SCORE, *(n for n in LABELS if {0, 1} <= {example.truth.get(n) for example in examples})]
+    """The score, and the labels and topics that some have and some lack."""
+    names = (*LABELS, *TOPICS)
+    return [SCORE, *(n for n in names if {0, 1} <= {example.truth.get(n) for example in examples})]
 
 
 def at_best_threshold(scored: Scored, validation: Scored) -> Scored | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.spans import ABUSE
 from tamiz.errors import FileError, suggest
-from tamiz.lab.examples import Example, sliced
+from tamiz.lab.examples import TOPICS, Example, sliced
 from tamiz.tables.reading import InputFile
 from tamiz.tables.table import Row, Wanted, plain
 from tamiz.text.limits import too_long
@@ -34,6 +34,8 @@ _KINDS = {
         "obscene": "obscene,swearing,profanity,obsceno,palabrotas,paraulotes",
         "targeted": "targeted",
         "aggressive": "aggressive,agresivo,agressiu",
+        # Not «violence» alone, by which a file may mean threats.
+        **{topic: f"topic {topic}" for topic in TOPICS},
     }.items()
     for name in names.split(",")
 }

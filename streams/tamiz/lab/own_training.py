@@ -1,24 +1,19 @@
-"""`tamiz train`: a model from a user's rows, on top of another or from a recipe, with its card."""
+"""`tamiz train`: a model from a user's rows, on top of another, with its card."""
 
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tamiz.detect.detector import Detector, folder_of
-from tamiz.lab import training
-from tamiz.lab.card import CARD_FILE, write_card
-from tamiz.lab.corpora import read_corpus
+from tamiz.lab.card import CARD_FILE
 from tamiz.lab.correction import Correction, taught_rows
 from tamiz.lab.examples import Example
 from tamiz.lab.output_folder import BASE_CARDS
-from tamiz.lab.pool import pooled
 from tamiz.lab.promotion import checks
-from tamiz.lab.recipe import Recipe
 from tamiz.lab.seen import remembering
 
 Report = Callable[[float], None]
 
-_OWN_ROWS = "own rows"
 _ENOUGH_HELD_OUT = 500  # to judge by, with no cross-validation
 
 
@@ -51,24 +46,3 @@ def on_top(
         shutil.copyfile(earlier, output / earlier.name)
     (output / CARD_FILE).write_text("\n".join(card) + "\n", "utf-8")
     return found
-
-
-def from_recipe(
-    recipe: str,
-    rows: Sequence[Example],
-    corpora: Path | None,
-    lexicons: Path,
-    output: Path,
-    report: Report,
-) -> list[str]:
-    plan = Recipe.load(recipe)
-    sources = dict(plan.corpora) if corpora else {}
-    examples = {name: read_corpus(name, corpora) for name in sources} if corpora else {}
-    if rows:
-        examples[_OWN_ROWS], sources[_OWN_ROWS] = list(rows), plan.own_rows
-    plan = plan.model_copy(update={"corpora": sources})
-    pool = pooled(examples, sources, lexicons)
-    bundle = training.train(output.resolve().name, plan, pool, report).bundle
-    remembering(bundle, [row for row in rows if row.split == "train"]).save(output)
-    write_card(output, pool, examples, corpora)
-    return [f"Trained {Detector.load(output).model} on {len(pool.rows.texts):,} rows."]

@@ -26,8 +26,8 @@ class Tree(Strict):
 
 
 class Source(Strict):
-    weight: float = Field(1.0, gt=0)  # of each row, in training
-    share: float = Field(0.0, ge=0)  # of the messages that calibration takes a chat to have
+    weight: float = Field(default=1.0, gt=0)  # of each row, in training
+    share: float = Field(default=0.0, ge=0)  # of the messages that calibration takes a chat to have
     most: int | None = None  # training rows
     clean: bool = False  # unlabelled text that is presumed harmless
     informal: bool = False  # clean text that nobody edited

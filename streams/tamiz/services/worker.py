@@ -37,7 +37,7 @@ class _Messages(KafkaSource):
 
     def read(self) -> Sequence[Message]:
         self._served.refresh()
-        is_slow = self._served.detector.has_second_opinion
+        is_slow = self._served.detector.is_slow
         self._most_bytes = _SECOND_OPINION_BATCH if is_slow else _BATCH
         return super().read()
 

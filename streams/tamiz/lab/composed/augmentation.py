@@ -53,7 +53,7 @@ def augmented(
         if random.random() >= settings.noise:
             return word[0]
         at = random.randrange(1, len(text := word[0]) - 1)
-        first, second = text[at : at + 2]
+        first, second = text[at], text[at + 1]
         changed = random.choice([second + first, second, first + first + second])
         return text[:at] + changed + text[at + 2 :]
 

@@ -91,4 +91,6 @@ def _as_trees(name: str, head: Classic, models: list[Any], inputs: Inputs) -> Pa
         columns = arrays["branches"][:, 0]
         arrays["values"][columns >= 0] /= inputs.idf[columns[columns >= 0]]
     arrays["roots"] = arrays["roots"].reshape(len(models), -1)
-    return Part.of(Step(name, TREES, head.reads, {"vote": head.learner != "boosting"}), **arrays)
+    return Part.of(
+        Step(name, TREES, head.reads, {"vote": head.learner != "boosting"}), {}, **arrays
+    )

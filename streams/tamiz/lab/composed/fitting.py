@@ -65,7 +65,7 @@ class _Fitting:
         if isinstance(head, Mean):
             shares = head.weights or [1 / len(head.reads)] * len(head.reads)
             self._part += Part.linear(
-                name, head.reads, np.kron(np.c_[shares], np.eye(len(outputs)))
+                name, head.reads, np.kron(np.c_[shares], np.eye(len(outputs))).astype(np.float64)
             )
         elif head.classes:
             members = classes_of(name, self._sheets(head)[0].truth, outputs)

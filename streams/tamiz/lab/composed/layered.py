@@ -40,7 +40,7 @@ class Stack(Trainable):
                 else _RANDOM * torch.randn(inputs.columns, width)
             )
             start[PADDING], width = 0, start.shape[1]
-            self.table = nn.Embedding(*start.shape, PADDING, sparse=True, _weight=start)
+            self.table = nn.Embedding(len(start), width, PADDING, sparse=True, _weight=start)
             self.table.requires_grad_(head.tune_vectors or not known)
         else:
             width, dense = dense, 0

@@ -93,7 +93,7 @@ class Rationale(Layer):
 
     def penalty(self) -> Tensor:
         chosen = self.marks.sigmoid()
-        return self._cost * (chosen.sum(1) + chosen.diff().abs().sum(1) / 4).mean()
+        return torch.mean(self._cost * (chosen.sum(1) + chosen.diff().abs().sum(1) / 4))
 
 
 def _pool(width: int, size: int) -> Layer:

@@ -20,7 +20,7 @@ def classes_of(name: str, truth: Doubles, outputs: list[str]) -> Bools:
         if len(set(column)) < 2:
             raise TrainingError(
                 f"The head {name} chooses among sets of labels, and too few rows judge them all to "
-                f"tell {output} apart. Label more rows fully, or name fewer `outputs` in the recipe."
+                f"tell {output} apart. Label more rows fully, or name fewer `outputs`."
             )
     return members
 
@@ -32,7 +32,7 @@ def by_class(truth: Doubles, members: Bools) -> Doubles:
 
 
 def weights_of(head: Classic | Neural, truth: Doubles, seed: int) -> Doubles:
-    weights, random = 1.0 * (truth != UNJUDGED), np.random.default_rng(seed)
+    weights, random = np.where(truth == UNJUDGED, 0.0, 1.0), np.random.default_rng(seed)
     for column, own in zip(truth.T, weights.T, strict=True):
         fewer, more = sorted((np.flatnonzero(column == value) for value in (1, 0)), key=len)
         # A network draws its rows, and for any other learner that comes to the same as weights.

@@ -121,7 +121,7 @@ class Composition(Strict):
     window: int = Field(256, ge=4, le=4096)
     seed: int = Field(0, ge=0, lt=1 << 31)
     prevalence: float | None = Field(None, gt=0, lt=1)  # by default, that of the validation rows
-    # «tuned» has the best F-score on the validation rows; «own» is where the last head's logit is 0.
+    # «tuned» has the best F-score on the validation rows; «own» is the last head's logit of 0.
     threshold: Literal["tuned", "own"] = "tuned"
     recall_weight: float = Field(1, gt=0)
     augment: Augmentation | None = None

@@ -36,8 +36,8 @@ def searched(
         chosen = zip(search.choices.items(), picks[len(search.optional) :], strict=True)
         changes: dict[str, Any] = {key: values[pick] for (key, values), pick in chosen}
         try:
-            return Features(
-                **start.model_dump() | {"terms": start.terms + used, "search": None} | changes
+            return Features.model_validate(
+                start.model_dump() | {"terms": start.terms + used, "search": None} | changes
             )
         except ValidationError as error:
             fault = error.errors()[0]

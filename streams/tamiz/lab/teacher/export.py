@@ -4,6 +4,9 @@ The graph is written out here, in ONNX Runtime's fused operators. A traced one h
 nodes, and whether they get fused changes with each release of the libraries.
 """
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -58,7 +61,7 @@ def export(network: Network) -> bytes:
         opset_imports=[helper.make_opsetid("", _OPSET), helper.make_opsetid(_FUSED, 1)],
         ir_version=_IR_VERSION,
     )
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, _without_advice():
         quantize_dynamic(
             model,
             path := Path(folder, "int8.onnx"),
@@ -69,6 +72,16 @@ def export(network: Network) -> bytes:
             extra_options={"DefaultTensorType": TensorProto.FLOAT},
         )
         return path.read_bytes()
+
+
+@contextmanager
+def _without_advice() -> Iterator[None]:
+    """The quantiser tells the root logger to optimise the graph, which is already done."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _tensor(name: str, kind: int, size: int | str) -> onnx.ValueInfoProto:

@@ -1,0 +1,72 @@
+"""`tamiz train --recipe`: a model from nothing, out of a user's rows and public corpora."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tamiz.detect.detector import Detector
+from tamiz.errors import TrainingError
+from tamiz.lab import training
+from tamiz.lab.card import write_card
+from tamiz.lab.composed.fitting import compose
+from tamiz.lab.composed.material import Shelf
+from tamiz.lab.composed.parts import Report
+from tamiz.lab.composed.saving import save_composed
+from tamiz.lab.composed.schema import Composition
+from tamiz.lab.corpora import OWN_ROWS, read_corpus
+from tamiz.lab.downloads import default_folder
+from tamiz.lab.examples import Example
+from tamiz.lab.lexicon_build import SHIPPED_LEXICONS, build_normaliser
+from tamiz.lab.pool import pooled
+from tamiz.lab.recipe import Recipe
+from tamiz.lab.seen import remembering
+
+Corpora = Mapping[str, Sequence[Example]]
+
+
+class Sources(NamedTuple):
+    rows: Sequence[Example]  # the user's own
+    names: Sequence[str]  # of public corpora; with none and a `folder`, those of the recipe
+    folder: Path | None
+    lexicons: Path | None
+
+
+def from_recipe(
+    recipe: Recipe | Composition, sources: Sources, output: Path, report: Report
+) -> list[str]:
+    """Returns what to tell the user."""
+    rows, names, folder, _ = sources
+    if isinstance(recipe, Recipe) and folder and not names:
+        names = list(recipe.corpora)
+    corpora = {name: read_corpus(name, folder or default_folder()) for name in names}
+    corpora |= {OWN_ROWS: list(rows)} if rows else {}
+    if not corpora:
+        raise TrainingError("This recipe names no corpus. Give a labelled file, or --corpus NAME.")
+    if isinstance(recipe, Recipe):
+        count = _ensemble(recipe, corpora, sources, output, report)
+    else:
+        count = _composed(recipe, corpora, sources.lexicons, output, report)
+    return [f"Trained {Detector.load(output).model} on {count:,} rows."]
+
+
+def _ensemble(
+    recipe: Recipe, corpora: Corpora, sources: Sources, output: Path, report: Report
+) -> int:
+    used = {name: recipe.corpora.get(name, recipe.own_rows) for name in corpora}
+    if not any(source.share for source in used.values()):
+        used = {name: source.model_copy(update={"share": 1}) for name, source in used.items()}
+    recipe = recipe.model_copy(update={"corpora": used})
+    pool = pooled(corpora, used, sources.lexicons or SHIPPED_LEXICONS)
+    bundle = training.train(output.resolve().name, recipe, pool, report).bundle
+    remembering(bundle, [row for row in sources.rows if row.split == "train"]).save(output)
+    write_card(output, pool, corpora, None if sources.names else sources.folder)
+    return len(pool.rows.texts)
+
+
+def _composed(
+    recipe: Composition, corpora: Corpora, lexicons: Path | None, output: Path, report: Report
+) -> int:
+    shipped = Detector.load("fast").pipeline.normaliser
+    material = Shelf(corpora, build_normaliser(lexicons) if lexicons else shipped).material(recipe)
+    save_composed(output, *compose(output.resolve().name, recipe, material, report), material)
+    return len(material.training.truth)
