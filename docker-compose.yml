@@ -105,6 +105,12 @@ services:
     command: [dashboard, --host, 0.0.0.0]
     ports: ["127.0.0.1:8700:8700"]
 
+  api: # which needs a key first
+    <<: *service
+    profiles: [api]
+    command: [api, --host, 0.0.0.0]
+    ports: ["127.0.0.1:8701:8701"]
+
   notify:
     <<: *service
     profiles: [notify]

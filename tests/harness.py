@@ -130,6 +130,7 @@ class Cluster:
             "ARCHIVE__PSEUDONYM_KEY": PSEUDONYM_KEY,
             "MONITORING__PORT": "0",
             "DASHBOARD__PORT": "0",
+            "API__PORT": "0",
             **{f"TOPICS__{role.upper()}": name for role, name in self.topics},
             **settings,
         }

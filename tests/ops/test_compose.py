@@ -57,7 +57,7 @@ def test_it_has_no_secret_of_its_own_and_by_default_no_database(compose):
 
 def test_tamiz_parses_each_command_line_and_environment(services, monkeypatch):
     ours = {name: s for name, s in services.items() if s["image"].startswith("tamiz:")}
-    assert len(ours) == 6
+    assert len(ours) == 7
     for name, service in ours.items():
         mounted = {volume["target"]: volume["source"] for volume in service["volumes"]}
         environment = dict(service["environment"])

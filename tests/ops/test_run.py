@@ -31,6 +31,7 @@ def test_run_keeps_every_configured_service_going(kafka, mongo_uri, collection):
         "capture",
         "worker",
         "archive",
+        "api",
         "intake",
         "dashboard",
     }

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tamiz.cli import history, lab, models, people, scoring, services, setup
+from tamiz.cli import history, keys, lab, models, people, scoring, services, setup
 from tamiz.cli.terminal import complain
 from tamiz.errors import TamizError
 
@@ -31,6 +31,7 @@ for command in (
     services.worker,
     services.archive,
     services.dashboard,
+    services.api,
     services.notify,
     services.intake,
     history.replay,
@@ -43,6 +44,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(people.users, name="users")
+app.add_typer(keys.app, name="keys")
 app.add_typer(models.app, name="models")
 
 

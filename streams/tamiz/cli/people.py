@@ -49,7 +49,7 @@ def add(
     from tamiz.review import accounts
 
     wanted = accounts.Account(name, role, tuple(communities or ()), email or "", language or "")
-    with _store(config, may_be_new=True) as store, _password(from_stdin) as password:
+    with opened_store(config, may_be_new=True) as store, _password(from_stdin) as password:
         print(
             f"Added to {store.name}: {_described(accounts.add(store, actor(), wanted, password))}"
         )
@@ -61,7 +61,7 @@ def list_(as_json: options.AsJson = False, config: options.Config = None) -> Non
     from tamiz.review.accounts import all_accounts
     from tamiz.tables.encoding import to_json
 
-    with _store(config) as store, store.reading() as connection:
+    with opened_store(config) as store, store.reading() as connection:
         for account in all_accounts(connection):
             print(to_json(account).decode() if as_json else _described(account))
 
@@ -78,7 +78,7 @@ def change(
     """Change what is given. The communities given replace those that it has."""
     from tamiz.review import accounts
 
-    with _store(config) as store:
+    with opened_store(config) as store:
         with store.reading() as connection:
             was = accounts.named(connection, name)
         wanted = replace(
@@ -96,7 +96,7 @@ def password(name: Name, from_stdin: FromStdin = False, config: options.Config =
     """Give an account a new password, and end its sessions."""
     from tamiz.review.accounts import set_password
 
-    with _store(config) as store, _password(from_stdin) as new:
+    with opened_store(config) as store, _password(from_stdin) as new:
         set_password(store, actor(), name, new)
         print("The password is changed, and its sessions have ended.")
 
@@ -106,7 +106,7 @@ def revoke(name: Name, config: options.Config = None) -> None:
     """End an account's sessions."""
     from tamiz.review.accounts import revoke_sessions
 
-    with _store(config) as store:
+    with opened_store(config) as store:
         revoke_sessions(store, actor(), name)
     print("Its sessions have ended.")
 
@@ -116,7 +116,7 @@ def remove(name: Name, config: options.Config = None) -> None:
     """Remove an account. Its decisions stay, under its name."""
     from tamiz.review import accounts
 
-    with _store(config) as store:
+    with opened_store(config) as store:
         accounts.remove(store, actor(), name)
     print("It is removed.")
 
@@ -139,7 +139,7 @@ def erase(
 
 
 @contextmanager
-def _store(config: Path | None, *, may_be_new: bool = False) -> Iterator["Store"]:
+def opened_store(config: Path | None, *, may_be_new: bool = False) -> Iterator["Store"]:
     from tamiz.review.store import Store, file_of
     from tamiz.settings import load_settings
 

@@ -144,6 +144,24 @@ def dashboard(
         )
 
 
+def api(
+    config: options.Config = None,
+    bootstrap_servers: options.BootstrapServers = None,
+    model: options.ConfiguredModel = None,
+    host: Annotated[
+        str | None, typer.Option(show_default="127.0.0.1", help="Any other address needs a key.")
+    ] = None,
+    port: Annotated[int | None, typer.Option(show_default="8701", help="Its port.")] = None,
+) -> None:
+    """Score over HTTP, also for clients of Perspective and OpenAI, and take messages."""
+    flags = _common(bootstrap_servers, None, None)
+    flags |= {"worker.model": model, "api.host": host, "api.port": port}
+    with _service("api", config, flags) as (settings, stop):
+        from tamiz.api.server import run_api
+
+        run_api(settings, stop)
+
+
 def notify(
     config: options.Config = None,
     bootstrap_servers: options.BootstrapServers = None,

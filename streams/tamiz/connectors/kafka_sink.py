@@ -16,6 +16,14 @@ _PATIENCE_S = 2  # how long to wait for the broker before tending to the source
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
 
+class UndeliveredError(ServiceError):
+    """The broker did not acknowledge a record."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} Nothing is lost: the next start repeats this batch.")
+        self.cause = cause
+
+
 class KafkaSink:
     def __init__(self, kafka: Kafka) -> None:
         self._producer = clients.producer(kafka)
@@ -30,10 +38,7 @@ class KafkaSink:
             failures = [failure for r in again for failure in self._send([r], while_waiting)]
         for (topic, _, _), error in failures:
             fix = " Raise its max.message.bytes to 1000000." if error.code() in _TOO_LARGE else ""
-            raise ServiceError(
-                f"Cannot write to Kafka: {explain(topic, error)}.{fix} Nothing is lost: the next "
-                "start repeats this batch."
-            )
+            raise UndeliveredError(f"Cannot write to Kafka: {explain(topic, error)}.{fix}")
 
     def flush(self, while_waiting: Hold) -> None:
         """Nothing is kept back."""

@@ -27,6 +27,7 @@ from tamiz.dashboard.routes import (
 from tamiz.dashboard.site import ForgedError, Site, Visit, only, refuse_forgeries
 from tamiz.languages import RefusedError, translatable
 from tamiz.review.store import StoreUnavailableError
+from tamiz.services.web import NO_TELEMETRY
 from tamiz.telemetry.logs import warn_now_and_then
 from tamiz.vocabulary import ADMIN, MODERATOR, ROLES
 
@@ -56,7 +57,7 @@ def create_app(site: Site) -> FastAPI:
         openapi_url=None,
         redirect_slashes=False,
         max_body_size=_LARGEST_BODY,
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        telemetry=NO_TELEMETRY,
     )
     app.state.site, forms = site, Depends(refuse_forgeries)
     app.include_router(sign_in.router, dependencies=[forms])

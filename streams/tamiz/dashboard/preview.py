@@ -37,7 +37,7 @@ def preview(visit: Visit, draft: Policy) -> Preview:
         own = views.fitting(contents, account, views.Filter(draft.community))
         ids, _ = views.page(contents, own, "time", True, None, _MOST_FLAGS)
     with site.store.reading() as connection:
-        cases = load_cases(connection, account, ids)
+        cases = [case for case in load_cases(connection, account, ids) if not case.is_suggested]
         current = policies.policy_of(connection, draft.community)
         counts = activity.totals(connection, [draft.community], now() - DAYS * DAY, now())
     sizes = accumulate(len(case.texts[0].text) for case in cases)

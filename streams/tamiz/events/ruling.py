@@ -46,6 +46,22 @@ def flagged_by(policy: Policy, verdicts: Verdicts, detector: Detector) -> Ruled:
     return ruled
 
 
+def judged_by(policy: Policy, verdicts: Verdicts, detector: Detector) -> list[dict[str, Any]]:
+    """Every verdict, for a caller who waits for each. No allowed word is left marked."""
+    judged, ruled = verdicts.explained(), flagged_by(policy, verdicts, detector)
+    for row, verdict in enumerate(judged):
+        if row in ruled:
+            judged[row] = ruled[row]
+        else:
+            verdict["flagged"], verdict["reason"] = False, None
+    if policy.allowed_words:
+        rows = [row for row, verdict in enumerate(judged) if verdict["spans"] and row not in ruled]
+        texts = [verdicts.texts[row] for row in rows]
+        for at, ranges in _listed(policy.allowed_words, texts, detector).items() if rows else ():
+            judged[rows[at]]["spans"] = _outside(judged[rows[at]]["spans"], ranges)
+    return judged
+
+
 def alerted_by(policy: Policy, verdicts: Verdicts) -> Ruled:
     """Of the messages about a watched topic, those topics and their spans alone."""
     ruled, watched = {}, policy.watched_topics

@@ -94,7 +94,9 @@ class _Demo:
         say(f"Archive  {self._folder / 'archive'} (removed when the demo ends)")
         archiving = {"ARCHIVE__PSEUDONYM_KEY": token_hex(), "ARCHIVE__ROLL_SECONDS": "1"}
         self._start("archive", f"Reading {_TOPICS.flags}", archiving)
-        invitation = stack.enter_context(demo_dashboard(self._folder, model, uri, self._send))
+        invitation = stack.enter_context(
+            demo_dashboard(self._folder, model, self._kafka, uri, self._send)
+        )
         self._start("intake", f"Reading {_TOPICS.activity}", {})
 
         # Never a member of the worker's group: it only reads that group's offsets, and the flags.

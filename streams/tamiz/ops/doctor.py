@@ -27,7 +27,7 @@ from tamiz.errors import ServiceError, TamizError, suggest
 from tamiz.events.reading import RecordReader
 from tamiz.ops.findings import FAILED, NOTE, OK, WARNING, Finding
 from tamiz.ops.mapping_check import check_mapping
-from tamiz.ops.review_check import check_notices, check_store
+from tamiz.ops.review_check import check_api, check_notices, check_store
 from tamiz.services.batches import read_all
 from tamiz.services.capture import source_key
 from tamiz.settings import Settings
@@ -71,6 +71,7 @@ def examine(settings: Settings) -> Iterator[tuple[str, Finding]]:
         yield from run("checkpoint", _checkpoint)
     yield from run("archive", _archive)
     yield from run("store", check_store)
+    yield from run("API", check_api)
     yield from run("notices", check_notices)
 
 

@@ -1,14 +1,17 @@
-"""`tamiz doctor` on the store and the notices."""
+"""`tamiz doctor` on the store, the API and the notices."""
 
 from collections.abc import Iterator
 from contextlib import closing
 
+from tamiz.api.callers import require_keys_if_exposed
+from tamiz.api.stored import Stored
 from tamiz.errors import ServiceError
 from tamiz.notices.mail import connected, mail_trouble
 from tamiz.ops.findings import NOTE, OK, WARNING, Finding
 from tamiz.review import activity, policies
 from tamiz.review.accounts import all_accounts
 from tamiz.review.store import Store, file_of
+from tamiz.services.web import is_loopback, listening
 from tamiz.settings import Settings
 from tamiz.vocabulary import ADMIN, MODERATOR
 
@@ -36,6 +39,22 @@ def check_store(settings: Settings) -> Iterator[Finding]:
         if names:
             more = ", …" * (len(names) > _NAMED)
             yield Finding(NOTE, f"{what} {', '.join(sorted(names)[:_NAMED])}{more}.")
+
+
+def check_api(settings: Settings) -> Iterator[Finding]:
+    if not settings.api.enabled:
+        yield Finding(NOTE, "Not enabled, so `tamiz run` does not start it.")
+        return
+    any_port = settings.api.model_copy(update={"port": 0})  # Its own may be in use, by itself.
+    with closing(Stored(settings.store)) as stored, listening(any_port, "api") as listener:
+        stored.refresh()
+        require_keys_if_exposed(stored, settings.api.host, is_loopback(listener))
+    if not stored.keys:
+        yield Finding(OK, "It has no keys, and answers any program on this machine.")
+    elif in_use := stored.keys_in_use:
+        yield Finding(OK, f"It needs a key, and has {in_use} in use.")
+    else:
+        yield Finding(WARNING, "Every key is revoked, so nobody can call it. Run: tamiz keys add")
 
 
 def check_notices(settings: Settings) -> Iterator[Finding]:

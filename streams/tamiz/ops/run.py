@@ -28,6 +28,7 @@ def run_services(
         settings.archive.secret()
         commands.append("archive")
     if not only_workers:
+        commands += ["api"] * settings.api.enabled
         readers = ["dashboard"] * settings.dashboard.enabled + ["notify"] * settings.wants_notices
         commands += ["intake", *readers] if readers and settings.store.intake else readers
     environment = {

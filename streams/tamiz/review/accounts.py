@@ -19,7 +19,7 @@ from tamiz.vocabulary import ADMIN, COUNSELLOR, ROLES, UNASSIGNED
 SHORTEST_PASSWORD, _LONGEST_PASSWORD = 12, 1_000
 _FEWEST_DIFFERENT = 5
 
-_NAME = re.compile(r"\w[\w.@+-]{0,63}")
+NAME = re.compile(r"\w[\w.@+-]{0,63}")
 _EMAIL = re.compile(r"(?a)[\w.!#$%&'*+/=?^`{|}~-]{1,64}@[\w-]{1,63}(\.[\w-]{1,63}){0,8}")
 _UNMISTAKABLE = "abcdefghjkmnpqrstuvwxyz23456789"
 
@@ -151,7 +151,7 @@ def _as_typed(password: str) -> str:
 def _checked(account: Account) -> Account:
     name, email = plain_name(account.name), account.email.strip()
     communities = sorted({storable(community) for community in account.communities} - {UNASSIGNED})
-    if not _NAME.fullmatch(name):
+    if not NAME.fullmatch(name):
         raise RefusedError("A name has up to 64 letters, digits, dots, hyphens or @, and no space.")
     if account.role not in ROLES:
         raise RefusedError("The role must be one of: %(roles)s.", roles=", ".join(ROLES))

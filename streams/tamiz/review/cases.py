@@ -9,6 +9,7 @@ from sqlalchemy import BigInteger, Connection, Row, bindparam, select
 
 from tamiz.review.accounts import Account
 from tamiz.review.labels import URGENT, names_of
+from tamiz.review.outgoing import SUGGESTED_MESSAGE
 from tamiz.review.tables import cases, changes, decisions, evidence
 
 _IDS = bindparam("ids", type_=BigInteger, expanding=True)
@@ -38,6 +39,10 @@ class Case:
     @property
     def is_urgent(self) -> bool:
         return bool(self.row.labels & URGENT)
+
+    @property
+    def is_suggested(self) -> bool:
+        return bool(self.row.message_id.startswith(SUGGESTED_MESSAGE))
 
     @property
     def is_deleted(self) -> bool:

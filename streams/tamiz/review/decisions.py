@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from tamiz.languages import RefusedError
 from tamiz.review import audit
 from tamiz.review.accounts import Account
-from tamiz.review.arrivals import arrival_of
+from tamiz.review.arrivals import Arrival, arrival_of
 from tamiz.review.cases import Case, load_cases
 from tamiz.review.filing import file_arrivals, record_decision
 from tamiz.review.forgetting import stored_erasures
@@ -51,7 +51,7 @@ def decide(
             if action != "note" and case.row.version != seen[number]:
                 outcome.outdated.append(number)
             else:
-                _apply(writing, account, case, action, bits, note)
+                carry_out(writing, account, case, action, bits, note)
                 outcome.done.append(number)
     return outcome
 
@@ -71,15 +71,20 @@ def report(
             raise RefusedError("Choose one of your communities.")
         if stored_erasures(writing.connection).cover(message, writing.now):
             raise RefusedError("That message has been erased.")
-        # On the scale of MongoDB's revisions, so that only a later edit counts as one.
-        revision = writing.now * 1_000
-        arrival.evidence.update(reason=REPORTED, is_live=False, scored_at=0, revision=revision)
-        (number,) = file_arrivals(writing, [arrival])
+        number = file_report(writing, arrival)
         found = load_cases(writing.connection, account, [number])
         if not found or found[0].row.state != OPEN:
             raise RefusedError("That message has been reviewed already.")
-        _apply(writing, account, found[0], "report", bits, "")
+        carry_out(writing, account, found[0], "report", bits, "")
     return number
+
+
+def file_report(writing: Writing, arrival: Arrival) -> int:
+    """Of a message that no model raised. Returns the id of its case."""
+    # On the scale of MongoDB's revisions, so that only a later edit counts as one.
+    revision = writing.now * 1_000
+    arrival.evidence.update(reason=REPORTED, is_live=False, scored_at=0, revision=revision)
+    return file_arrivals(writing, [arrival])[0]
 
 
 def _chosen(account: Account, labels: Sequence[str]) -> int:
@@ -88,7 +93,7 @@ def _chosen(account: Account, labels: Sequence[str]) -> int:
     return bits
 
 
-def _apply(
+def carry_out(
     writing: Writing, account: Account, case: Case, action: str, bits: int, note: str
 ) -> None:
     row = case.row

@@ -12,6 +12,7 @@ from tamiz.review.store import key_of
 from tamiz.review.tables import CONFIRMED, FLAG, REPORTED, cases, decisions, evidence
 
 UNKNOWN_MESSAGE = "reported:"  # starts the id of a message that a moderator typed in
+SUGGESTED_MESSAGE = f"{UNKNOWN_MESSAGE}api:"  # and of one that a client of the API gave
 
 _SCHEMA = 1
 _WHERE = ("community", "chat", "chat_name", "thread", "author")

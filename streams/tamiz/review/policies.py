@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, func, select
 
-from tamiz.events.policy import LONGEST_WORD, MOST_WORDS, Policy
+from tamiz.events.policy import LONGEST_WORD, MOST_WORDS, Policies, Policy
 from tamiz.languages import RefusedError, translatable
 from tamiz.review import audit
 from tamiz.review.store import Store, Writing
@@ -54,6 +54,16 @@ def policy_of(connection: Connection, community: str) -> Policy:
     query = select(policies.c.policy).where(policies.c.community == community)
     saved = connection.scalar(query.order_by(policies.c.version.desc()).limit(1))
     return Policy.model_validate_json(saved) if saved else Policy(community=community)
+
+
+def latest(connection: Connection, known: Policies) -> dict[str, Policy]:
+    """Of each community. Only those that are not `known` already are read."""
+    return {
+        name: known[name]
+        if name in known and known[name].version == version
+        else policy_of(connection, name)
+        for name, version in versions(connection).items()
+    }
 
 
 def counselled(connection: Connection) -> set[str]:

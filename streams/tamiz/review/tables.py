@@ -129,6 +129,16 @@ failed_sign_ins = Table(
     *_required(BigInteger, "at"),
 )
 
+api_keys = Table(
+    "api_keys",
+    metadata,
+    *_key(Text, "secret_hash"),
+    *_required(Text, "name", "communities", "rights"),
+    *_required(Integer, "rate"),
+    *_required(BigInteger, "added_at"),
+    Column("revoked_at", BigInteger),
+)
+
 audit = Table(
     "audit",
     metadata,

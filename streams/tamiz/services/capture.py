@@ -30,9 +30,9 @@ from tamiz.services.activity import ReportingSink
 from tamiz.services.running import running
 from tamiz.settings import Settings, Topics
 from tamiz.telemetry.logs import log
-from tamiz.telemetry.metrics import DEAD, Tally
+from tamiz.telemetry.metrics import DEAD, SENT, Tally
 
-_SENT, _DELETIONS = "sent", "deletions"
+_DELETIONS = "deletions"
 _LIKELY_MISTAKES = {
     UNKNOWN_VISIBILITY: "Check visibility and visibility_values under [fields].",
     NO_TEXT: "If most are, check text under [fields].",
@@ -54,7 +54,7 @@ def run_capture(
             settings.fields, settings.privacy, Lookups(database, settings.fields)
         )
         with (
-            running("capture", settings, _SENT, _DELETIONS, DEAD) as tally,
+            running("capture", settings, SENT, _DELETIONS, DEAD) as tally,
             watching_topics(
                 kafka, [topics.messages, topics.dead, topics.capture_state, topics.activity], stop
             ),
@@ -134,7 +134,7 @@ class _Converter:
                 self._tally.skipped[message] += 1
             else:
                 records.append(keyed_by_id(self._topics.messages, tidied(message)))
-                counts[_SENT if "text" in message else _DELETIONS] += 1
+                counts[SENT if "text" in message else _DELETIONS] += 1
         return records
 
     def _made_visible_since(self, change: Change) -> bool:

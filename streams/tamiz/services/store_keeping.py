@@ -9,7 +9,7 @@ from collections.abc import Callable
 from tamiz.connectors.kafka_sink import KafkaSink
 from tamiz.connectors.pump import Hold
 from tamiz.events.erasure import Erasures
-from tamiz.events.policy import Policies, Policy
+from tamiz.events.policy import BUILT_IN, Policies, Policy
 from tamiz.events.records import keyed_by_id
 from tamiz.review import forgetting, policies
 from tamiz.review.outgoing import decisions_after
@@ -81,15 +81,12 @@ class StoreKeeper:
 
     def _match_policies(self, published: Policies, while_waiting: Hold) -> None:
         with self._store.reading() as connection:
-            versions = policies.versions(connection)
-            for name, version in versions.items():
-                if name not in self._stored or self._stored[name].version != version:
-                    self._stored[name] = policies.policy_of(connection, name)
-        if any(policy.version > versions.get(name, 0) for name, policy in published.items()):
+            self._stored = stored = policies.latest(connection, self._stored)
+        if any(p.version > stored.get(name, BUILT_IN).version for name, p in published.items()):
             with self._store.writing() as writing:
                 policies.adopt(writing, published.values())
             return
-        unpublished = [self._stored[n] for n in versions if self._stored[n] != published.get(n)]
+        unpublished = [policy for name, policy in stored.items() if policy != published.get(name)]
         self._sink.write([p.record(self._topics.policies) for p in unpublished], while_waiting)
 
     def _publish_decisions(self, while_waiting: Hold) -> None:

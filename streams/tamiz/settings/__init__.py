@@ -2,7 +2,7 @@
 
 from tamiz.settings.fields import Fields, Lookup, Rule, Stored
 from tamiz.settings.loading import load_settings
-from tamiz.settings.review import Dashboard, Notify, Smtp, Store, Webhook
+from tamiz.settings.review import Api, Dashboard, Listening, Notify, Smtp, Store, Webhook
 from tamiz.settings.sections import (
     CONFIG_FILE,
     Archive,
@@ -17,10 +17,12 @@ from tamiz.settings.sections import (
 
 __all__ = [
     "CONFIG_FILE",
+    "Api",
     "Archive",
     "Dashboard",
     "Fields",
     "Kafka",
+    "Listening",
     "Lookup",
     "Mongo",
     "Monitoring",

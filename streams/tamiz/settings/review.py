@@ -1,4 +1,4 @@
-"""The sections for what moderators use: the store, the dashboard and the notices."""
+"""The sections for the store and what uses it: the dashboard, the API and the notices."""
 
 import re
 from base64 import b64decode
@@ -18,6 +18,7 @@ _SECRET_BYTES = range(24, 65)
 _RUNS_CODE = ("javascript", "data", "vbscript")
 
 Days = Annotated[int, Field(ge=1, le=36_500)]
+Port = Annotated[int, Field(ge=0, le=65_535)]
 Language = Literal["en", "es", "ca"]
 
 
@@ -75,10 +76,25 @@ class Store(Section):
     intake: bool = True
 
 
-class Dashboard(Section):
+class Listening(Section):
     enabled: bool = True
     host: str = "127.0.0.1"
-    port: int = Field(default=8700, ge=0, le=65_535)
+    port: Port
+
+    @property
+    def address(self) -> str:
+        host = "localhost" if self.host in ("0.0.0.0", "::") else self.host
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+
+class Api(Listening):
+    port: Port = 8701
+    threads: int | None = Field(default=None, ge=1, le=256)
+    perspective_threshold: float | None = Field(default=None, gt=0, lt=1)
+
+
+class Dashboard(Listening):
+    port: Port = 8700
     url: Annotated[str, AfterValidator(_check_origin)] | None = None
     trusted_proxies: list[str] = Field(default=["127.0.0.1", "::1"])
     session_hours: float = Field(default=12, gt=0, le=8_760)
@@ -86,8 +102,7 @@ class Dashboard(Section):
 
     @property
     def address(self) -> str:
-        host = "localhost" if self.host in ("0.0.0.0", "::") else self.host
-        return self.url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+        return self.url or super().address
 
 
 class Smtp(Section):

@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tamiz.errors import SettingsError
 from tamiz.settings.fields import Fields, Section, preset
-from tamiz.settings.review import Dashboard, Days, Notify, Smtp, Store, Webhook
+from tamiz.settings.review import Api, Dashboard, Days, Notify, Smtp, Store, Webhook
 
 CONFIG_FILE = Path("tamiz.toml")
 
@@ -125,6 +125,7 @@ class Settings(BaseSettings):
     archive: Archive = Archive()
     store: Store = Store()
     dashboard: Dashboard = Dashboard()
+    api: Api = Api()
     notify: Notify = Notify()
     smtp: Smtp = Smtp()
     webhooks: dict[str, Webhook] = {}

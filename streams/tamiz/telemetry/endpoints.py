@@ -26,6 +26,7 @@ FIRST_PORTS = {
     "dashboard": 9740,
     "notify": 9750,
     "intake": 9760,
+    "api": 9770,
 }
 
 _PORTS_A_SERVICE = 10

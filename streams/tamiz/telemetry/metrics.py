@@ -13,7 +13,7 @@ from tamiz.telemetry.logs import log
 
 _REPORT_EVERY_S = 60
 
-SCORED, FLAGGED, DEAD, UPDATES = "scored", "flagged", "dead_lettered", "updates"
+SCORED, FLAGGED, DEAD, UPDATES, SENT = "scored", "flagged", "dead_lettered", "updates", "sent"
 
 lag = Gauge("tamiz_lag_records", "Records on the topic that are not yet read.", ["topic"])
 latency = Histogram(
@@ -24,6 +24,7 @@ latency = Histogram(
 behind = Gauge("tamiz_lag_seconds", "The age of what was last read; 0 when nothing is waiting.")
 waiting = Gauge("tamiz_waiting_rows", "Rows that the archive has read, and not yet written.")
 lost = Gauge("tamiz_lost_records", "Records that Kafka deleted before this process read them.")
+requests = Total("tamiz_requests", "That the API has answered.", ["path", "status"])
 notices = Total("tamiz_notices", "Tries to deliver one.", ["destination", "outcome"])
 
 

@@ -1,0 +1,1 @@
+"""The HTTP API. Its dialects only parse and render; the desk owns keys, limits and policy."""
