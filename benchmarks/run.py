@@ -15,6 +15,7 @@ import torch
 from sklearn.metrics import f1_score, roc_auc_score
 
 import peers
+from api import api
 from dashboard import dashboard
 from measuring import chat, compare, one_core, seconds
 from pipeline import capture, latency, memory, services
@@ -155,10 +156,10 @@ def _score_file(model: str, path: Path, rows: int) -> None:
 
 def main() -> None:
     scoring = quality, library, worker, second_opinion, commands
-    streaming = services, capture, latency, memory, policies, dashboard
+    streaming = services, capture, latency, memory, policies, dashboard, api
     parts = {part.__name__: part for part in (*scoring, *streaming)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpora", type=Path, required=True, help="holds the public corpora")
+    parser.add_argument("--corpora", type=Path, default="corpora", help="holds the public corpora")
     parser.add_argument("--only", choices=parts, nargs="+")
     arguments = parser.parse_args()
     detector = Detector.load("fast")

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 from typer.testing import CliRunner
 
-from calling import ANALYZE, MESSAGES, MODERATIONS, SCORE, SUGGEST, Api, body_for, comment
+from calling import ANALYZE, MESSAGES, MODERATIONS, SCORE, SUGGEST, Api, comment
 from harness import HARMLESS, tamiz, until
 from tamiz.api.callers import Callers
 from tamiz.api.refusals import RequestError
@@ -125,4 +125,4 @@ def test_a_rate_is_one_keys_own_and_comes_back(api):
     ],
 )
 def test_with_no_keys_it_answers_no_other_site_and_no_proxy(bare_api, headers, status):
-    assert bare_api.post(SCORE, body_for(SCORE, "a"), headers=headers).status_code == status
+    assert bare_api.post(SCORE, HELLO, headers=headers).status_code == status

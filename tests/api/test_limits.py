@@ -3,6 +3,7 @@ import json
 import socket
 from contextlib import ExitStack, closing
 from http.client import HTTPResponse
+from itertools import product
 from threading import Event
 from types import SimpleNamespace
 
@@ -121,6 +122,19 @@ def test_a_request_that_never_ends_is_dropped(sent):
     ):
         connection.sendall(sent)
         assert connection.recv(1) == b""
+
+
+def test_overload_is_refused_and_ends_when_its_clients_leave(bare_api):
+    different = [f"{INSULT} {''.join(letters)}" for letters in product("bcdfghklmn", repeat=3)]
+    body = json.dumps({"texts": different}).encode()
+    with ExitStack() as stack:
+        connections = [stack.enter_context(bare_api.connection()) for _ in range(40)]
+        for connection in connections:
+            connection.sendall(head(bare_api, f"content-length: {len(body)}") + body)
+        assert any(answer_on(connection)[0] == 503 for connection in reversed(connections))
+        assert bare_api.ok(SCORE, {"text": INSULT})["flagged"]
+    until(lambda: bare_api.post(SCORE, {"text": "a" * 2_000}).status_code == 200)
+    assert '"error"' not in bare_api.service.log()
 
 
 class Held:

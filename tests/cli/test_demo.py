@@ -30,6 +30,7 @@ def test_the_demo_stops_by_itself_and_ignores_the_users_settings(mongod, detecto
     run = tamiz("demo", "--seconds", 4.5, TAMIZ_TOPICS__FLAGS="elsewhere")
     assert run.returncode == 0, run.stderr
     assert "mongodb://127.0.0.1" in run.stdout
+    assert re.search(r"API +http://127.0.0.1:\d+/docs", run.stdout)
     assert_counts_add_up(run.stdout, detector)
 
 

@@ -3,6 +3,7 @@
 It is plain ASGI, since FastAPI's routing and validation take several times as long as `fast` does.
 """
 
+import asyncio
 from functools import cache
 from http import HTTPStatus
 
@@ -11,6 +12,7 @@ from prometheus_client import Counter
 from starlette.types import Receive, Scope, Send
 
 from tamiz.api.callers import Callers
+from tamiz.api.connections import ON_CLOSE
 from tamiz.api.desk import Desk
 from tamiz.api.dialects.native import NATIVE
 from tamiz.api.dialects.openai import OPENAI
@@ -18,14 +20,16 @@ from tamiz.api.dialects.perspective import PERSPECTIVE
 from tamiz.api.limits import LARGEST_BODY, MOST_BODY_BYTES
 from tamiz.api.operations import Json, Operation, read_body
 from tamiz.api.pages import create_pages
-from tamiz.api.refusals import RequestError, invalid, overloaded
+from tamiz.api.refusals import OVERLOADED, RequestError, invalid, overloaded
 from tamiz.telemetry.logs import log
 from tamiz.telemetry.metrics import requests
+from tamiz.vocabulary import MAY_SCORE
 
 DIALECTS = NATIVE, PERSPECTIVE, OPENAI
 
 _JSON = b"content-type", b"application/json"
 _OK = int(HTTPStatus.OK)
+_PAUSE_S = 0.2  # or clients that retry at once would leave no time for the work in hand
 _SMALL_BODY = 16_384  # bytes. There is always room for one, whatever large ones are in hand.
 
 
@@ -39,12 +43,19 @@ class Api:
         if (route := self._routes.get(scope["path"])) is None:
             return await self.pages(scope, receive, send)
         (dialect, operation), status, headers = route, _OK, [_JSON]
+        is_overloaded = False
         try:
             body = orjson.dumps(await self._answer(operation, scope, receive))
+        except asyncio.CancelledError:  # Nobody is left to answer.
+            return None
         except Exception as error:
             refusal = error if isinstance(error, RequestError) else _fault(error)
             status, body = refusal.status, orjson.dumps(dialect.render_error(refusal))
             headers += _headers_of(refusal)
+            is_overloaded = refusal.code == OVERLOADED
+            del refusal  # Its traceback leads back here, and would keep the body for the collector.
+        if is_overloaded:
+            await asyncio.sleep(_PAUSE_S)
         _counter(operation.path, status).inc()
         headers.append((b"content-length", b"%d" % len(body)))
         await send({"type": "http.response.start", "status": status, "headers": headers})
@@ -73,9 +84,13 @@ class Api:
                 pieces.append(piece)
                 has_more = event["more_body"]
             asked = read_body(operation.request, b"".join(pieces))
+            # Under overload, clients that have given up must not keep their places in the queue.
+            if operation.right == MAY_SCORE and (task := asyncio.current_task()):
+                scope["state"][ON_CLOSE] = task.cancel
             return await operation.answer(self._desk, caller, asked)
         finally:
             self._room += size
+            scope["state"].pop(ON_CLOSE, None)
 
 
 def _too_large() -> RequestError:

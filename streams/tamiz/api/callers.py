@@ -4,7 +4,6 @@ import math
 import re
 import time
 from http import HTTPStatus
-from urllib.parse import parse_qsl
 
 from tamiz.api.refusals import RequestError, forbidden
 from tamiz.api.stored import Stored
@@ -15,6 +14,7 @@ from tamiz.vocabulary import RIGHTS, UNASSIGNED
 Headers = dict[bytes, bytes]
 
 _LOOPBACK = re.compile(rb"(?i)(([\w-]+\.)*localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
+_IN_QUERY = re.compile(rb"(?:^|&)key=([^&]+)")
 _OF_A_PROXY = frozenset([b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip"])
 _HOW_TO_GET_ONE = "`tamiz keys add NAME` makes one"
 
@@ -95,8 +95,8 @@ def _secret_in(headers: Headers, query: bytes) -> bytes | None:
     scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
     if secret and scheme.lower() == b"bearer":
         return secret.strip()
-    in_query = dict(parse_qsl(query.decode("latin-1"))).get("key")
-    return in_query.encode() if in_query else headers.get(b"x-goog-api-key")
+    # A key has no character that is escaped, so the query need not be decoded.
+    return found[1] if (found := _IN_QUERY.search(query)) else headers.get(b"x-goog-api-key")
 
 
 def _is_direct(headers: Headers) -> bool:

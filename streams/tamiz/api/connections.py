@@ -8,6 +8,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from tamiz.api.limits import LARGEST_HEAD, MOST_CONNECTIONS
 
+ON_CLOSE = "on_close"  # in a request's state: what to call if its client leaves
+
 
 class Connection(HttpToolsProtocol):
     """The timer for an idle connection runs on until a whole request has come."""
@@ -26,6 +28,8 @@ class Connection(HttpToolsProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self._unset_keepalive_if_required()  # or a reset one would stay in memory until it fires
+        if self.cycle and (abandon := self.cycle.scope["state"].pop(ON_CLOSE, None)):
+            abandon()
 
     def data_received(self, data: bytes) -> None:
         self._unparsed += len(data)

@@ -3,6 +3,8 @@
 from http import HTTPStatus
 from typing import Any
 
+OVERLOADED = "overloaded"
+
 
 class RequestError(Exception):
     """Its message goes to the caller alone, and never to the log."""
@@ -36,4 +38,4 @@ def unavailable(message: str) -> RequestError:
 
 def overloaded() -> RequestError:
     message = "tamiz has more work than it can do. Try again in a moment."
-    return RequestError("overloaded", message, HTTPStatus.SERVICE_UNAVAILABLE, retry_after=1)
+    return RequestError(OVERLOADED, message, HTTPStatus.SERVICE_UNAVAILABLE, retry_after=1)

@@ -1,5 +1,6 @@
 """`tamiz api`: starting it, and keeping its model, keys and policies up to date."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from threading import Event, Thread
@@ -23,11 +24,15 @@ from tamiz.telemetry.health import health
 from tamiz.telemetry.logs import log, warn_now_and_then
 from tamiz.telemetry.metrics import FLAGGED, SCORED, SENT, Tally
 
+SERVER_OPTIONS = {"http": Connection, "proxy_headers": False, "timeout_keep_alive": PATIENCE_S}
+
 _FOLLOW_EVERY_S = 0.5
+_TURN_S = 0.0005  # Scoring gives up the GIL at each kernel, and waits so long to have it back.
 _GRACE_S = WAIT_S + 1  # so that whoever waits for the broker gets an answer
 
 
 def run_api(settings: Settings, stop: Event) -> None:
+    sys.setswitchinterval(_TURN_S)
     with (
         running("api", settings, SCORED, FLAGGED, SENT) as tally,
         serving(settings, tally) as server,
@@ -55,18 +60,9 @@ def serving(settings: Settings, tally: Tally) -> Iterator[WebServer]:
         desk = stack.enter_context(closing(Desk(settings, stored, scorer, tally)))
         stack.enter_context(_repeating(stored.refresh, "Keeping the last keys and policies."))
         stack.enter_context(_repeating(served.refresh, "Keeping the model in hand."))
-        yield stack.enter_context(
-            web_server(
-                Api(desk, Callers(stored, is_local)),
-                listener,
-                _GRACE_S,
-                http=Connection,
-                proxy_headers=False,
-                timeout_keep_alive=PATIENCE_S,
-                callback_notify=_beat,
-                timeout_notify=0,
-            )
-        )
+        app = Api(desk, Callers(stored, is_local))
+        options = SERVER_OPTIONS | {"callback_notify": _beat, "timeout_notify": 0}
+        yield stack.enter_context(web_server(app, listener, _GRACE_S, **options))
 
 
 def _say_how_it_stands(stored: Stored, is_local: bool) -> None:

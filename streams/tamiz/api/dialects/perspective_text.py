@@ -48,8 +48,10 @@ async def detected(text: str, *, is_understood: bool = False) -> str:
     loading = _identifier()
     if not loading.done():
         await asyncio.shield(asyncio.wrap_future(loading))
-    chances: dict[str, float] = dict(loading.result().rank(text[:_SAMPLE]))
-    likeliest = next(iter(chances))
+    identifier, sample = loading.result(), text[:_SAMPLE]
+    if (likeliest := str(identifier.classify(sample)[0])) in SUPPORTED:
+        return likeliest
+    chances: dict[str, float] = dict(identifier.rank(sample))
     is_foreign = sum(chances[name] for name in SUPPORTED) < _RULED_OUT and likeliest != _NO_LANGUAGE
     return (
         likeliest if is_foreign and not is_understood else max(SUPPORTED, key=chances.__getitem__)
