@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 
 from calling import MESSAGES, SCORE, Api
-from harness import INSULT, PRODUCE, insults, stop
+from harness import INSULT, PRODUCE, insults, stop, wait_for_log
 
 DENIED = 29  # Kafka's TOPIC_AUTHORIZATION_FAILED
 
@@ -75,6 +75,7 @@ def test_no_acknowledgement_is_no_success_and_scoring_goes_on(mock_kafka):
     assert (status, "grant it in the ACLs" in message) == (503, True), message
 
     mock_kafka.broker.control("broker_set_down", 1)
+    wait_for_log(api.service, "Connection refused")  # with no request to bring it out
     with ThreadPoolExecutor(1) as thread:
         waiting = thread.submit(api.post, MESSAGES, second)
         assert api.ok(SCORE, {"text": INSULT})["flagged"]

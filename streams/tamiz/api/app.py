@@ -1,6 +1,6 @@
 """The way of every call: its key, its rate, its body, its dialect's answer.
 
-It is plain ASGI, since FastAPI's routing and validation take several times as long as `fast` does.
+It is plain ASGI, since an empty FastAPI route costs nearly as much as a whole call with `fast`.
 """
 
 import asyncio

@@ -16,6 +16,7 @@ from tamiz.events.policy import BUILT_IN, Policy
 from tamiz.events.records import UnreadableError, keyed_by_id
 from tamiz.review.suggestions import Suggestion, suggest
 from tamiz.settings import Settings
+from tamiz.telemetry.health import health
 from tamiz.telemetry.logs import warn_now_and_then
 from tamiz.telemetry.metrics import FLAGGED, SCORED, SENT, Tally
 from tamiz.text.limits import too_long
@@ -103,6 +104,12 @@ class Desk:
         except (ServiceError, SettingsError) as error:
             warn_now_and_then(str(error))
             raise unavailable("The store does not answer. tamiz's log says why.") from None
+
+    async def tend(self) -> None:
+        """For the event loop to call once a second."""
+        health.beat()
+        if self._sender:
+            self._sender.tend()
 
     def close(self) -> None:
         self._writing.close()

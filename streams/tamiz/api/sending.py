@@ -1,5 +1,6 @@
 """Handing messages to Kafka, and waiting until it has them."""
 
+from asyncio import Future
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -37,6 +38,7 @@ class Sender:
             kafka = kafka.model_copy(update={"properties": properties})
         self._kafka, self._sink = kafka, KafkaSink(kafka)
         self._lane, self._waiting = Lane("kafka", 1, _ROOM), deque[_Parcel]()
+        self._tending: Future[None] | None = None
 
     async def __call__(self, records: Sequence[Record]) -> None:
         with self._lane.holding(sum(len(record.value) for record in records) + _OF_ANY_REQUEST):
@@ -44,6 +46,12 @@ class Sender:
             await self._lane.run(self._write, parcel)
         if parcel.fault:
             raise unavailable(f"{parcel.fault} Some may have arrived; send them all again.")
+
+    def tend(self) -> None:
+        """The client's errors and log wait in memory until it is next used."""
+        if self._tending is None or self._tending.done():
+            self._waiting.append(nothing := _Parcel([]))
+            self._tending = self._lane.run(self._write, nothing)
 
     def close(self) -> None:
         self._lane.close()

@@ -61,7 +61,7 @@ def serving(settings: Settings, tally: Tally) -> Iterator[WebServer]:
         stack.enter_context(_repeating(stored.refresh, "Keeping the last keys and policies."))
         stack.enter_context(_repeating(served.refresh, "Keeping the model in hand."))
         app = Api(desk, Callers(stored, is_local))
-        options = SERVER_OPTIONS | {"callback_notify": _beat, "timeout_notify": 0}
+        options = SERVER_OPTIONS | {"callback_notify": desk.tend, "timeout_notify": 0}
         yield stack.enter_context(web_server(app, listener, _GRACE_S, **options))
 
 
@@ -72,10 +72,6 @@ def _say_how_it_stands(stored: Stored, is_local: bool) -> None:
         log.info("There are no keys, so any program on this machine may call.")
     if not stored.has_store:
         log.info("There is no store here, so every community has the built-in policy.")
-
-
-async def _beat() -> None:
-    health.beat()
 
 
 @contextmanager
