@@ -15,6 +15,7 @@ import torch
 from sklearn.metrics import f1_score, roc_auc_score
 
 import peers
+from api import api
 from dashboard import dashboard
 from feedback import feedback, own_rows
 from measuring import chat, compare, one_core, seconds
@@ -157,11 +158,11 @@ def _score_file(model: str, path: Path, rows: int) -> None:
 
 def main() -> None:
     scoring = quality, library, worker, second_opinion, commands
-    streaming = services, capture, latency, memory, policies, dashboard
+    streaming = services, capture, latency, memory, policies, dashboard, api
     parts = {part.__name__: part for part in (*scoring, *streaming, feedback, own_rows)}
     every = parts | {"recipes": recipes}  # which takes too long to run unasked
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpora", type=Path, required=True, help="holds the public corpora")
+    parser.add_argument("--corpora", type=Path, default="corpora", help="holds the public corpora")
     parser.add_argument("--only", choices=every, nargs="+")
     arguments = parser.parse_args()
     detector = Detector.load("fast")
