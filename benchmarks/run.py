@@ -30,6 +30,7 @@ from tamiz.lab.examples import Example
 from tamiz.lab.scorecard.public import macro_f1, tweeteval_rows
 from tamiz.lab.teacher.english import Classifier
 from tamiz.tables.writing import is_flat, packed, write_file
+from training import training
 
 _BACKLOG_COPIES, _FAUST_COPIES = 30, 4
 _FILE_COPIES = 10
@@ -159,7 +160,7 @@ def _score_file(model: str, path: Path, rows: int) -> None:
 def main() -> None:
     scoring = quality, library, worker, second_opinion, commands
     streaming = services, capture, latency, memory, policies, dashboard, api
-    parts = {part.__name__: part for part in (*scoring, *streaming, feedback, own_rows)}
+    parts = {part.__name__: part for part in (*scoring, *streaming, feedback, own_rows, training)}
     every = parts | {"recipes": recipes}  # which takes too long to run unasked
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default="corpora", help="holds the public corpora")

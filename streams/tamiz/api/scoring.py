@@ -1,8 +1,8 @@
 """Where each request's texts are scored, so that none holds up the others.
 
-1. Short ones with no second opinion take less time than a change of thread. Those that arrive
+1. Short ones with the ensemble take less time than a change of thread. Those that arrive
    in one turn of the event loop are scored there, as one batch.
-2. Short ones with a second opinion have a pool of threads.
+2. Short ones with a slower model have a pool of threads.
 3. Long ones have another, and take turns on it a slice at a time.
 """
 
@@ -37,7 +37,7 @@ class Scorer:
 
     async def __call__(self, texts: Sequence[str], policy: Policy) -> list[Judged]:
         detector, weight = self._served.detector, sum(map(len, texts)) + _OF_ANY_TEXT * len(texts)
-        if weight <= _SHORT and not detector.has_second_opinion:
+        if weight <= _SHORT and not detector.is_slow:
             loop = asyncio.get_running_loop()
             if not self._waiting:
                 loop.call_soon(self._score_waiting, detector)

@@ -9,6 +9,7 @@ from tamiz.compiled import Doubles, Longs
 from tamiz.lab.dataset import UNJUDGED
 
 _LEAST_SLOPE = 0.1
+_USUAL_SPREAD = 2  # of a regression's logits
 
 
 def at_prevalence(offensive: Doubles, weights: Doubles, prevalence: float) -> Doubles:
@@ -39,8 +40,11 @@ def fit_calibration(logits: Doubles, counts: Longs, truth: Doubles, weights: Dou
     for output in range(truth.shape[1]):
         judged = truth[:, output] != UNJUDGED
         if len(set(labels := truth[judged, output])) == 2:
-            model = LogisticRegression().fit(highest[judged][:, [output]], labels, weights[judged])
-            calibration[::2, output] = max(model.coef_[0, 0], _LEAST_SLOPE), model.intercept_[0]
+            # Or the penalty would flatten the small margins of an SVM or a forest.
+            spread = (own := highest[judged][:, [output]]).std() / _USUAL_SPREAD or 1
+            model = LogisticRegression().fit(own / spread, labels, weights[judged])
+            slope = max(model.coef_[0, 0] / spread, _LEAST_SLOPE)
+            calibration[::2, output] = slope, model.intercept_[0]
     return calibration
 
 

@@ -19,6 +19,7 @@ from tamiz.lab.recipe import Recipe, Tree
 
 Matrix = Any  # dense, or SciPy's CSR
 
+ROUGH = 1e-2  # the tolerance for a regression that is not served
 _BLEND_C = 0.1
 _CERTAIN = 0.02  # a chance this near to 0 or 1 is taken for it
 _PRIOR_ROWS = 4.0  # smooths the log-count ratio of a rare column
@@ -127,7 +128,9 @@ def fit_ensemble(
     return Ensemble(name, regressions, blends, trees, dense, earlier, blended)
 
 
-def fit_regression(matrix: Matrix, target: Target, c: float) -> tuple[LogisticRegression, float]:
+def fit_regression(
+    matrix: Matrix, target: Target, c: float, tolerance: float = 1e-3
+) -> tuple[LogisticRegression, float]:
     """Fit on the judged rows. The model reads the matrix as it is, with half-precision weights.
 
     Enriched rows get an intercept of their own, which is returned and not served. Without it their
@@ -140,7 +143,7 @@ def fit_regression(matrix: Matrix, target: Target, c: float) -> tuple[LogisticRe
         scales = _column_scales(matrix, truth, weights)
         matrix.data *= scales[matrix.indices]
         inputs = scipy.sparse.hstack([matrix[:, scales > 0], scipy.sparse.csr_array(own_intercept)])
-        model = LogisticRegression(C=c, solver="liblinear", tol=1e-3, intercept_scaling=3)
+        model = LogisticRegression(C=c, solver="liblinear", tol=tolerance, intercept_scaling=3)
     else:
         inputs = np.hstack([matrix, own_intercept])
         model = LogisticRegression(C=c, solver="newton-cholesky")
@@ -173,7 +176,7 @@ def _cross_fit(
     for fold in np.unique(folds):
         held_out = folds == fold
         others = target._replace(truth=np.where(held_out, UNJUDGED, target.truth))
-        model, _ = fit_regression(matrix, others, c)
+        model, _ = fit_regression(matrix, others, c, ROUGH)
         out_of_fold[held_out] = model.decision_function(matrix[held_out])
     return fit_regression(matrix, target, c)[0], out_of_fold
 

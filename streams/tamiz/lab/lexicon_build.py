@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tamiz.detect.detector import Detector
 from tamiz.errors import TrainingError, suggest
 from tamiz.lab import language_data
 from tamiz.lab.lexicon_files import LanguageFiles, languages
@@ -29,6 +30,11 @@ from tamiz.text.tokens import FLAGS, KNOWN, SHAPE_CLASSES
 SHIPPED_LEXICONS = Path(str(resources.files("tamiz_lexicons")))
 _BATCH = 2_000
 _LETTERS = frozenset(ALPHABET + " ")
+
+
+def shipped_normaliser() -> Normaliser:
+    """Already compiled, and with the common and the innocent words of many corpora."""
+    return Detector.load("fast").pipeline.normaliser
 
 
 def build_normaliser(

@@ -1,5 +1,6 @@
 """The corpora of a recipe as one set of training rows and one of validation rows."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from tamiz.detect.bundle import SCORE
 from tamiz.errors import TrainingError
 from tamiz.lab.dataset import UNJUDGED, Dataset, training_rows, validation_rows
 from tamiz.lab.examples import LABELS, TOPICS, Example, bucket
-from tamiz.lab.lexicon_build import SHIPPED_LEXICONS, build_normaliser
+from tamiz.lab.lexicon_build import build_normaliser, shipped_normaliser
 from tamiz.lab.recipe import Source
 from tamiz.lab.vocabulary import common_words, innocent_words
 from tamiz.lab.word_classes import ClassesPresent
@@ -39,8 +40,9 @@ class Pool:
 def pooled(
     corpora: Mapping[str, Sequence[Example]],
     sources: Mapping[str, Source],
-    lexicons: Path = SHIPPED_LEXICONS,
+    lexicons: Path | None = None,
 ) -> Pool:
+    """`lexicons` are compiled, with the words of these rows. By default, the shipped ones are used."""
     parts = training_rows(corpora, sources)
     examples = [example for part, _ in parts.values() for example in part]
     outputs = _learnable(examples)
@@ -55,9 +57,12 @@ def pooled(
     clean = [name for name, source in sources.items() if source.clean]
     # Informal text spells rude words in ways that must not come to count as innocent.
     edited = [name for name in clean if not sources[name].informal]
-    edited_texts = (e.text for name in edited for e in corpora[name] if e.split == "train")
-    innocent = innocent_words(examples, edited_texts)
-    normaliser = build_normaliser(lexicons, common_words(rows.texts), innocent)
+    if lexicons:
+        edited_texts = (e.text for name in edited for e in corpora[name] if e.split == "train")
+        innocent = innocent_words(examples, edited_texts)
+        normaliser = build_normaliser(lexicons, common_words(rows.texts), innocent)
+    else:
+        normaliser = shipped_normaliser()
     for row in np.flatnonzero(rows.of_sources(edited)):
         # Edited text always ends in a full stop, which must not come to mean "harmless".
         if bucket(rows.texts[row], 3, "stop"):
@@ -69,8 +74,10 @@ def pooled(
 
 
 def _learnable(examples: Sequence[Example]) -> list[str]:
+    answers = Counter(answer for example in examples for answer in example.truth.items())
+
     def counts(output: str) -> list[int]:
-        return [sum(e.truth.get(output) == value for e in examples) for value in (1, 0)]
+        return [answers[output, 1], answers[output, 0]]
 
     offensive, harmless = counts(SCORE)
     if min(offensive, harmless) < FEWEST_ROWS:

@@ -16,7 +16,7 @@ from tamiz.lab.composed.schema import Composition
 from tamiz.lab.corpora import OWN_ROWS, read_corpus
 from tamiz.lab.downloads import default_folder
 from tamiz.lab.examples import Example
-from tamiz.lab.lexicon_build import SHIPPED_LEXICONS, build_normaliser
+from tamiz.lab.lexicon_build import build_normaliser, shipped_normaliser
 from tamiz.lab.pool import pooled
 from tamiz.lab.recipe import Recipe
 from tamiz.lab.seen import remembering
@@ -56,7 +56,7 @@ def _ensemble(
     if not any(source.share for source in used.values()):
         used = {name: source.model_copy(update={"share": 1}) for name, source in used.items()}
     recipe = recipe.model_copy(update={"corpora": used})
-    pool = pooled(corpora, used, sources.lexicons or SHIPPED_LEXICONS)
+    pool = pooled(corpora, used, sources.lexicons)
     bundle = training.train(output.resolve().name, recipe, pool, report).bundle
     remembering(bundle, [row for row in sources.rows if row.split == "train"]).save(output)
     write_card(output, pool, corpora, None if sources.names else sources.folder)
@@ -66,7 +66,7 @@ def _ensemble(
 def _composed(
     recipe: Composition, corpora: Corpora, lexicons: Path | None, output: Path, report: Report
 ) -> int:
-    shipped = Detector.load("fast").pipeline.normaliser
-    material = Shelf(corpora, build_normaliser(lexicons) if lexicons else shipped).material(recipe)
+    normaliser = build_normaliser(lexicons) if lexicons else shipped_normaliser()
+    material = Shelf(corpora, normaliser).material(recipe)
     save_composed(output, *compose(output.resolve().name, recipe, material, report), material)
     return len(material.training.truth)

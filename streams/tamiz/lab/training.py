@@ -13,7 +13,7 @@ from tamiz.errors import TrainingError, suggest
 from tamiz.features.featurisers import KINDS, featuriser
 from tamiz.lab.calibration import highest_rows
 from tamiz.lab.dataset import UNJUDGED, as_matrix
-from tamiz.lab.ensemble import Ensemble, Matrix, Target, fit_ensemble, fit_regression
+from tamiz.lab.ensemble import ROUGH, Ensemble, Matrix, Target, fit_ensemble, fit_regression
 from tamiz.lab.examples import TOPICS, bucket
 from tamiz.lab.finishing import finished
 from tamiz.lab.marking import fit_word_marks
@@ -126,7 +126,7 @@ def _telling_windows(
     spread = score._replace(weights=score.weights / counts)
     target = Target._make(np.repeat(column, counts) for column in spread)
     logits = [
-        fit_regression(matrix, target, recipe.groups[group].c)[0].decision_function(matrix)
+        fit_regression(matrix, target, recipe.groups[group].c, ROUGH)[0].decision_function(matrix)
         for group, matrix in features.items()
     ]
     return highest_rows(np.sum(logits, axis=0), counts)

@@ -2,9 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +12,19 @@ from tamiz.features.featurisers import featuriser
 from tamiz.features.term_kinds import SUBWORDS, SUBWORDS_A_WORD, Reading, terms_of
 from tamiz.features.vocabularies import FIRST_TERM, TERMS, VOCABULARY_FILE, Terms
 from tamiz.lab.composed import vectors
+from tamiz.lab.composed.borrowing import borrowed
 from tamiz.lab.composed.material import Sheet
-from tamiz.lab.composed.parts import Inputs, Part
-from tamiz.lab.composed.schema import FASTTEXT, WORD2VEC, Composition, Features
+from tamiz.lab.composed.parts import Fitted, Inputs, Part
+from tamiz.lab.composed.schema import FASTTEXT, MODEL, WORD2VEC, Composition, Features
 
 _WORDS = "words:1"
-
-
-class Fitted(NamedTuple):
-    part: Part
-    read: Callable[[Sheet], Inputs]
 
 
 def fit_featuriser(name: str, settings: Features, recipe: Composition, sheet: Sheet) -> Fitted:
     if settings.kind == TERMS:
         return _fit_terms(name, settings, recipe, sheet)
+    if settings.kind == MODEL:
+        return borrowed(name, settings.model, sheet)
     try:
         extract = featuriser(settings.kind, settings.options, sheet.shelf.normaliser.classes)
     except (TypeError, ValueError) as error:

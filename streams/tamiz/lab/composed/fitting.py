@@ -7,12 +7,12 @@ from itertools import count
 import numpy as np
 from scipy.special import expit
 
-from tamiz.compiled import Bools, Doubles
+from tamiz.compiled import Bools
 from tamiz.detect.bundle import Bundle, Manifest, Step
-from tamiz.detect.pipeline import Pipeline, chunks
+from tamiz.detect.pipeline import Pipeline
 from tamiz.detect.steps import CHOICE
 from tamiz.errors import TrainingError
-from tamiz.lab.calibration import highest_rows
+from tamiz.lab.composed.borrowing import logits_of
 from tamiz.lab.composed.classic import fit_classic
 from tamiz.lab.composed.featurising import fit_featuriser
 from tamiz.lab.composed.lessons import by_class, classes_of, weights_of
@@ -61,22 +61,23 @@ class _Fitting:
         self._part = sum((fitted.part for fitted in self._featurisers.values()), Part())
 
     def add(self, name: str, head: Classic | Mean | Layered | Pretrained, report: Report) -> None:
-        outputs = self._material.outputs
+        outputs, suffix = self._material.outputs, "_classes" * head.classes
+        members = classes_of(name, self._material.training.truth, outputs) if head.classes else None
         if isinstance(head, Mean):
             shares = head.weights or [1 / len(head.reads)] * len(head.reads)
-            self._part += Part.linear(
-                name, head.reads, np.kron(np.c_[shares], np.eye(len(outputs))).astype(np.float64)
-            )
-        elif head.classes:
-            members = classes_of(name, self._sheets(head)[0].truth, outputs)
-            self._learn(inner := f"{name}_classes", head, members, report)
-            self._part += Part.of(Step(name, CHOICE, [inner]), members=members)
+            own = np.eye(len(outputs if members is None else members))
+            reads = [read + suffix for read in head.reads]
+            self._part += Part.linear(name + suffix, reads, np.vstack([s * own for s in shares]))
         else:
-            self._learn(name, head, None, report)
+            self._learn(name + suffix, head, members, report)
+        if head.classes:
+            self._part += Part.of(Step(name, CHOICE, [name + suffix]), members=members)
 
     def finished(self) -> Bundle:
         recipe, rows = self._recipe, self._material.validation
-        share = float((rows.truth[:, 0] == 1).sum() / (rows.truth[:, 0] >= 0).sum())
+        share = float(
+            np.average(rows.truth[:, 0] == 1, weights=rows.rows.weights * (rows.truth[:, 0] >= 0))
+        )
         validation = replace(rows.rows, truth=rows.truth)
         bundle = self._bundle(recipe.prevalence or round(share, 4))
         bundle = calibrated(bundle, Pipeline(bundle), validation, recipe.recall_weight)
@@ -127,12 +128,7 @@ class _Fitting:
     def _inputs(self, reads: list[str], sheet: Sheet) -> Inputs:
         if reads[0] in self._featurisers:
             return self._featurisers[reads[0]].read(sheet)
-        pipeline, found = Pipeline(self._bundle(0.5)), list[Doubles]()
-        for chunk in chunks(sheet.rows.texts):
-            run = pipeline.run(chunk, labels=True)
-            logits = np.hstack([run.results[read] for read in reads])
-            found.append(logits[highest_rows(logits[:, 0], np.diff(run.windows.bounds))])
-        return Inputs(np.vstack(found), found[0].shape[1])
+        return logits_of(Pipeline(self._bundle(0.5)), reads, sheet.rows.texts)
 
     def _bundle(self, prevalence: float) -> Bundle:
         """With the latest head for its outputs, and no calibration."""

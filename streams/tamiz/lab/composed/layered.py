@@ -22,7 +22,9 @@ from tamiz.lab.composed.parts import Inputs, Lesson, Part, Report
 from tamiz.lab.composed.schema import Layered
 
 _SURE = 4.0  # the logit that stands for a known label, while the next in a chain learns
-_RANDOM = 0.01  # the spread of embeddings that start from nothing: a rare term keeps its noise
+# The spread of embeddings that start from nothing. A rare term keeps its noise, so they start
+# small, unless they are as few as an alphabet's letters.
+_FOR_WORDS, _FOR_LETTERS, _MOST_LETTERS = 0.01, 0.3, 500
 _OPSET = 17
 
 
@@ -34,10 +36,11 @@ class Stack(Trainable):
         self._entries, self.table = inputs.entries_a_word, None
         if isinstance(inputs.values, Rows):
             known = inputs.vectors is not None
+            spread = _FOR_WORDS if inputs.columns > _MOST_LETTERS else _FOR_LETTERS
             start = (
                 torch.tensor(inputs.vectors)
                 if known
-                else _RANDOM * torch.randn(inputs.columns, width)
+                else spread * torch.randn(inputs.columns, width)
             )
             start[PADDING], width = 0, start.shape[1]
             self.table = nn.Embedding(len(start), width, PADDING, sparse=True, _weight=start)

@@ -74,10 +74,10 @@ class Shelf:
                 name: (augmented(rows, settings, recipe.language, self.normaliser, recipe.seed), 1)
                 for name, (rows, _) in parts.items()
             }
-        held_out = {
-            name: (sample([r for r in rows if r.split == "validation"], recipe.most), 1.0)
-            for name, rows in self.corpora.items()
-        }
+        held_out = {}
+        for name, rows in self.corpora.items():  # Each has the same say in calibration.
+            own = sample((row for row in rows if row.split == "validation"), recipe.most)
+            held_out[name] = own, 1 / max(len(own), 1)
         sheets = [Sheet(Dataset.of(p, outputs), self, recipe.window) for p in (parts, held_out)]
         if not {0, 1} <= set(sheets[1].truth[:, 0]):
             raise TrainingError(

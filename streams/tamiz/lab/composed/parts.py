@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -12,6 +12,7 @@ from tamiz.compiled import Doubles, Floats
 from tamiz.detect.bundle import Arrays, Step
 from tamiz.detect.steps import LINEAR
 from tamiz.features.rows import Rows
+from tamiz.lab.composed.material import Sheet
 from tamiz.lab.dataset import as_matrix
 
 Report = Callable[[float], None]
@@ -57,6 +58,13 @@ class Inputs:
         """For scikit-learn."""
         matrix = as_matrix(self.values, self.columns)
         return matrix if self.idf is None else matrix @ scipy.sparse.diags_array(self.idf)
+
+
+class Fitted(NamedTuple):
+    """A featuriser."""
+
+    part: Part
+    read: Callable[[Sheet], Inputs]
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from tamiz.lab.composed.layer_names import checked_layers
 from tamiz.lab.recipe import Strict
 
 WORD2VEC, FASTTEXT = "word2vec", "fasttext"
+MODEL = "model"  # the kind of featuriser that gives a trained model's logits
 
 TermKinds = Annotated[list[str], AfterValidator(expanded)]
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]*$")]  # Steps add «_something» to it.
@@ -30,6 +31,7 @@ class Search(Strict):
 
 class Features(Strict):
     kind: str = TERMS
+    model: str = "default"
     options: dict[str, Any] = {}  # of the ensemble's kinds; the rest is for `terms`
     terms: TermKinds = ["words:1"]
     weighting: Weighting = "counts"
@@ -44,10 +46,11 @@ class Features(Strict):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if self.kind not in (kinds := [TERMS, *KINDS]):
+        if self.kind not in (kinds := [TERMS, MODEL, *KINDS]):
             raise ValueError(f"no featuriser is a {self.kind!r}. {suggest(self.kind, kinds)}")
-        if self.kind != TERMS and (others := self.model_fields_set - {"kind", "options", "width"}):
-            raise ValueError(f"{min(others)} is only for the kind {TERMS!r}")
+        keys = {TERMS: set(Features.model_fields) - {"model", "options"}, MODEL: {"model"}}
+        if others := self.model_fields_set - keys.get(self.kind, {"options"}) - {"kind", "width"}:
+            raise ValueError(f"the kind {self.kind!r} takes no {min(others)}")
         if SUBWORDS in self.terms and (len(self.terms) > 1 or self.weighting != "labels"):
             raise ValueError(f"{SUBWORDS} go alone, with the weighting 'labels'")
         if not self.terms:
@@ -74,6 +77,7 @@ class Mean(Strict):
     learner: Literal["mean"]
     reads: list[str] = Field(min_length=1)
     weights: list[float] = []
+    classes: bool = False  # of its heads' logits for each class, and then one class is chosen
 
 
 class Neural(_Head):
@@ -143,6 +147,12 @@ class Composition(Strict):
                 raise ValueError(f"the head {name} must read {wanted}")
             if isinstance(head, Mean) and len(head.weights) not in (0, len(head.reads)):
                 raise ValueError(f"the head {name} needs a weight for each head that it reads")
+            if (
+                isinstance(head, Mean)
+                and head.classes
+                and not all(self.heads[read].classes for read in head.reads)
+            ):
+                raise ValueError(f"the head {name} averages classes, so its heads need them too")
             if isinstance(head, Layered) and head.classes and head.outputs != "together":
                 raise ValueError(f"the head {name} chooses a class, so its outputs go together")
             earlier.append(name)

@@ -37,7 +37,9 @@ def searched(
         changes: dict[str, Any] = {key: values[pick] for (key, values), pick in chosen}
         try:
             return Features.model_validate(
-                start.model_dump() | {"terms": start.terms + used, "search": None} | changes
+                start.model_dump(exclude_unset=True)
+                | {"terms": start.terms + used, "search": None}
+                | changes
             )
         except ValidationError as error:
             fault = error.errors()[0]

@@ -45,7 +45,7 @@ def from_file(name: str, wanted: Container[str]) -> dict[str, Floats]:
         for rank, (word, numbers) in enumerate(_entries(Path(name))):
             if (word := word.lower()) not in found and (rank < _COMMON_WORDS or word in wanted):
                 found[word] = np.array(numbers, np.float32)
-        if len({len(vector) for vector in found.values()}) != 1:
+        if len(widths := set(map(len, found.values()))) != 1 or 0 in widths:
             raise ValueError("it has no vectors, or some of another length")
     except OSError as error:
         raise FileError(
@@ -76,11 +76,12 @@ def _entries(path: Path) -> Iterator[tuple[str, Sequence[str] | Floats]]:
         from gensim.models import KeyedVectors
         from smart_open import open as open_packed
 
-    with open_packed(path, "rb") as file:  # A path, so that it is never taken for an address.
-        if ".bin" in path.suffixes:
-            model = KeyedVectors.load_word2vec_format(file, binary=True, unicode_errors="replace")
-            yield from zip(model.index_to_key, model.vectors, strict=True)
-            return
+    name = str(path.resolve())  # so that it is never taken for an address
+    if ".bin" in path.suffixes:
+        model = KeyedVectors.load_word2vec_format(name, binary=True, unicode_errors="replace")
+        yield from zip(model.index_to_key, model.vectors, strict=True)
+        return
+    with open_packed(name, "rb") as file:
         width = 0
         # gensim stops at the words with spaces that GloVe's larger files have.
         for line in filter(None, (line.decode("utf-8-sig").rstrip() for line in file)):

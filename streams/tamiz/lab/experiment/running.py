@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from tamiz.detect.detector import Detector
 from tamiz.errors import TrainingError, suggest
 from tamiz.features.spacy_words import TAGGERS, pipeline
 from tamiz.lab.examples import Example, bucket
 from tamiz.lab.experiment.phases import CURVES, TITLES, Phases
 from tamiz.lab.experiment.trials import Bench, Result
 from tamiz.lab.extra import lab_extra
+from tamiz.lab.lexicon_build import shipped_normaliser
 
 REPORT_FILE = "report.md"
 
@@ -46,7 +46,7 @@ def run_experiment(
         say(f"  F1 {result.f1:.3f}  AUC {result.auc:.3f}  {result.name}")
 
     normaliser, shared = (
-        Detector.load("fast").pipeline.normaliser,
+        shipped_normaliser(),
         {"language": language, "most": most},
     )
     Phases(Bench(corpora, normaliser, shared, folder, on_result), epochs).run()

@@ -24,7 +24,7 @@ def gate_on_offendes(trial: Trial) -> Iterator[Figure]:
 
 
 def _kept(trial: Trial, name: str, examples: list[Example], labels: Basis) -> Iterator[Figure]:
-    if trial.detector.has_second_opinion:
+    if any(step.name == SECOND for step in trial.detector.manifest.steps):
         pipeline, texts = trial.detector.pipeline, [e.text for e in examples if e.truth[SCORE]]
         head, runs = pipeline.head(SECOND), (pipeline.run(c, labels=True) for c in chunks(texts))
         gates = np.vstack([run.results[GATE][run.windows.bounds[:-1]] for run in runs])
