@@ -19,6 +19,7 @@ _FORMAT = 1
 _HISTORY_FILE = "promoted.json"
 _UNTIL_ONE_IS_PROMOTED = "default"
 _LOOK_EVERY_S = 1
+_COPIED = (".safetensors", ".md")
 
 
 class Registry:
@@ -81,9 +82,11 @@ class Registry:
         name = f"{Path(bundle.manifest.name).name.lstrip('.')}@{bundle.checksum[:6]}"
         if source.resolve() != (target := self.folder / name).resolve():
             shutil.rmtree(draft := self.folder / f".{name}", ignore_errors=True)
-            bundle.save(draft)
-            for card in source.glob("*.md"):
-                shutil.copy(card, draft)
+            draft.mkdir()
+            # As they are, since saving would give an older format's bundle another checksum.
+            for path in source.iterdir():
+                if path.name in (MANIFEST_FILE, *bundle.files) or path.suffix in _COPIED:
+                    shutil.copyfile(path, draft / path.name)
             shutil.rmtree(target, ignore_errors=True)
             draft.rename(target)
         return name

@@ -42,7 +42,7 @@ def pooled(
     sources: Mapping[str, Source],
     lexicons: Path | None = None,
 ) -> Pool:
-    """`lexicons` are compiled, with the words of these rows. By default, the shipped ones are used."""
+    """`lexicons` are compiled with these rows' words. By default, the shipped ones are used."""
     parts = training_rows(corpora, sources)
     examples = [example for part, _ in parts.values() for example in part]
     outputs = _learnable(examples)

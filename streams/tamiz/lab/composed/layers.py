@@ -89,7 +89,8 @@ class Rationale(Layer):
         if not self.training:
             return states * (self.marks > 0)[..., None]
         drawn = torch.sigmoid(self.marks + torch.rand_like(self.marks).logit(1e-6))
-        return states * (drawn + ((drawn > 0.5).float() - drawn).detach())[..., None]
+        chosen: Tensor = drawn + ((drawn > 0.5).float() - drawn).detach()
+        return states * chosen[..., None]
 
     def penalty(self) -> Tensor:
         chosen = self.marks.sigmoid()
