@@ -66,11 +66,13 @@ def api(_: Detector, __: Path) -> None:
         folder, tamiz = Path(name), ["-m", "tamiz", "api", "--model"]
         (folder / "bodies.lua").write_text(_SCRIPT)
         with (
-            _server(folder, key, *tamiz, "fast", "--port") as ours,
-            _server(folder, key, str(Path(__file__).with_name("api_peers.py").resolve())) as peers,
+            web_service(folder, key, *tamiz, "fast", "--port") as ours,
+            web_service(
+                folder, key, str(Path(__file__).with_name("api_peers.py").resolve())
+            ) as peers,
         ):
             _side_by_side(ours, peers, texts)
-        with _server(folder, key, *tamiz, "default", "--port") as ours:
+        with web_service(folder, key, *tamiz, "default", "--port") as ours:
             _second_opinion(ours, texts)
 
 
@@ -128,7 +130,7 @@ def _described(run: Run) -> str:
 
 
 @contextmanager
-def _server(folder: Path, key: str, *arguments: str) -> Iterator[Server]:
+def web_service(folder: Path, key: str, *arguments: str) -> Iterator[Server]:
     """On one core. Its last argument is its port."""
     port, environment = free_port(), {n: v for n, v in os.environ.items() if "TAMIZ_" not in n}
     command, url = [sys.executable, *arguments, str(port)], f"http://127.0.0.1:{port}"

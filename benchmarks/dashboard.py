@@ -30,7 +30,7 @@ from tamiz.settings import Store as StoreSettings
 _FEW, _MANY, _A_BACKLOG = 10_000, int(os.environ.get("TAMIZ_BENCHMARK_FLAGS", 1_000_000)), 110_000
 _COMMUNITIES, _CHATS, _AUTHORS, _DAYS = 300, 6, 50_000, 90
 _ROUNDS = 15
-_PASSWORD = "only for a benchmark"
+PASSWORD = "only for a benchmark"
 _PAGES = {
     "queue": "/",
     "every state": "/?state=all",
@@ -54,13 +54,13 @@ def dashboard(detector: Detector, corpora: Path) -> None:
     with rig(48) as own:
         url, port = os.environ.get("TAMIZ_BENCHMARK_STORE") or str(own.folder / "db"), free_port()
         with closing(Store(StoreSettings(url=url))) as store, closing(KafkaSink(own.kafka)) as sink:
-            accounts.add(store, "", accounts.Account("admin", "admin"), _PASSWORD)
+            accounts.add(store, "", accounts.Account("admin", "admin"), PASSWORD)
             settings = {"STORE__URL": url, "DASHBOARD__PORT": str(port)}
             service = own.start("dashboard", pinned=False, **settings)
             while "Reading " not in service.log() or "dashboard is at" not in service.log():
                 assert not service.why_ended(), service.log()
                 time.sleep(0.2)
-            browser = _signed_in(port)
+            browser = signed_in(port)
             _fill(store, sink, browser, flags, _FEW)
             few = _timed(store, browser)
             rates, waits = _fill(store, sink, browser, flags, _MANY)
@@ -93,10 +93,10 @@ def _flags(detector: Detector, corpora: Path) -> Iterator[Flag]:
         }
 
 
-def _signed_in(port: int) -> httpx.Client:
+def signed_in(port: int) -> httpx.Client:
     browser = httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60)
     (token,) = re.findall(r'name="csrf" value="(\w+)"', browser.get("/sign-in").text)
-    browser.post("/sign-in", data={"csrf": token, "name": "admin", "password": _PASSWORD})
+    browser.post("/sign-in", data={"csrf": token, "name": "admin", "password": PASSWORD})
     return browser
 
 

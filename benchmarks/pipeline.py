@@ -23,6 +23,7 @@ from tamiz import Detector
 from tamiz.connectors import clients
 from tamiz.ops.local_mongo import find_mongod, local_mongo
 from tamiz.ops.processes import Child, free_port
+from tamiz.settings import Archive
 
 _ROUNDS = 3
 _BACKLOG, _DOCUMENTS, _SOAK, _SOAK_STEP = 600_000, 200_000, 2_000_000, 100_000
@@ -34,7 +35,7 @@ def _texts(corpora: Path, detector: Detector, count: int) -> list[str]:
     return list(islice(cycle(heated_chat(corpora, detector)), count))
 
 
-def _wait_for(service: Child, phrase: str) -> None:
+def wait_for(service: Child, phrase: str) -> None:
     while phrase not in service.log():
         if reason := service.why_ended():
             raise RuntimeError(reason)
@@ -42,7 +43,7 @@ def _wait_for(service: Child, phrase: str) -> None:
 
 
 @contextmanager
-def _mongo(ready: Rig) -> Iterator[tuple[Collection[Any], dict[str, str]]]:
+def mongo(ready: Rig) -> Iterator[tuple[Collection[Any], dict[str, str]]]:
     """A collection, and the settings that capture it."""
     with (
         local_mongo(find_mongod(print), ready.folder, options=["--oplogSize", "1000"]) as uri,
@@ -55,7 +56,7 @@ def _mongo(ready: Rig) -> Iterator[tuple[Collection[Any], dict[str, str]]]:
         )
 
 
-def _insert(collection: Collection[Any], texts: Sequence[str], first: int = 0) -> None:
+def insert(collection: Collection[Any], texts: Sequence[str], first: int = 0) -> None:
     documents = [message(number, text) for number, text in enumerate(texts, first)]
     for document in documents:
         document.update(_id=document.pop("id"), sent_at=datetime.now(UTC))
@@ -84,12 +85,12 @@ def _archiving(texts: Sequence[str]) -> float:
     """From when it has its partitions until every row is in a file."""
     with backlog(texts) as ready:
         service = ready.start("archive", MONITORING__PORT=str(port := free_port()))
-        _wait_for(service, "Reading")
+        wait_for(service, "Reading")
         start = time.monotonic()
         while _rows_read(port) < len(texts):
             time.sleep(0.05)
         service.process.terminate()
-        while ready.archived(TOPICS.messages) < len(texts):
+        while ready.committed(TOPICS.messages, Archive().group_id) < len(texts):
             time.sleep(0.01)
         return len(texts) / (time.monotonic() - start)
 
@@ -104,13 +105,13 @@ def _rows_read(port: int) -> float:
 def capture(detector: Detector, corpora: Path) -> None:
     texts, rounds = _texts(corpora, detector, _DOCUMENTS), []
     for _ in range(_ROUNDS):
-        with one_core(CORES[0]), rig(12) as ready, _mongo(ready) as (collection, source):
-            _wait_for(first := ready.start("capture", **source), "Watching")
+        with one_core(CORES[0]), rig(12) as ready, mongo(ready) as (collection, source):
+            wait_for(first := ready.start("capture", **source), "Watching")
             first.process.terminate()
             first.process.wait()
             with collection.watch() as stream:
                 token = stream.resume_token
-            _insert(collection, texts)
+            insert(collection, texts)
             service = ready.start("capture", **source)
             ours = timed(service, lambda: ready.written(TOPICS.messages), len(texts))
             service.process.terminate()
@@ -147,21 +148,21 @@ def _delays(contestant: str, texts: Sequence[str], measured: list[int]) -> list[
     """In milliseconds, from when each insert was due."""
     with (
         rig(12) as ready,
-        _mongo(ready) as (collection, source),
+        mongo(ready) as (collection, source),
         closing(clients.consumer(ready.kafka, "benchmark")) as consumer,
         ThreadPoolExecutor(1) as writer,
     ):
         consumer.assign(ready.partitions(TOPICS.flags))
         ready.start(contestant, pinned=False)
-        _wait_for(ready.start("capture", pinned=False, **source), "Watching")
-        _insert(collection, [texts[measured[0]]], first=-1)
+        wait_for(ready.start("capture", pinned=False, **source), "Watching")
+        insert(collection, [texts[measured[0]]], first=-1)
         consumer.poll(60)
         start = time.monotonic()
 
         def write() -> None:
             for first in range(0, len(texts), _A_WRITE):
                 time.sleep(max(start + first / _RATE - time.monotonic(), 0))
-                _insert(collection, texts[first : first + _A_WRITE], first)
+                insert(collection, texts[first : first + _A_WRITE], first)
 
         writer.submit(write)
         due = {f"m{n}".encode(): start + n // _A_WRITE * _A_WRITE / _RATE for n in measured}
@@ -175,10 +176,10 @@ def _delays(contestant: str, texts: Sequence[str], measured: list[int]) -> list[
 def memory(detector: Detector, corpora: Path) -> None:
     texts = _texts(corpora, detector, _SOAK_STEP)
     flags = int(detector.score_many(texts).flagged.sum())
-    with rig() as ready, _mongo(ready) as (collection, source):
+    with rig() as ready, mongo(ready) as (collection, source):
         names = "capture", "fast", "archive"
         running = [ready.start(name, pinned=False, **source) for name in names]
-        _wait_for(running[0], "Watching")
+        wait_for(running[0], "Watching")
         processes, peaks = [psutil.Process(service.process.pid) for service in running], []
 
         def sample() -> list[float]:
@@ -186,13 +187,13 @@ def memory(detector: Detector, corpora: Path) -> None:
             return [process.memory_info().rss / 1e6 for process in processes]
 
         for step in range(_SOAK // _SOAK_STEP):
-            _insert(collection, texts, step * _SOAK_STEP)
+            insert(collection, texts, step * _SOAK_STEP)
             samples = [sample()]
             while ready.written(TOPICS.flags) < flags * (step + 1):
                 samples.append(sample())
             peaks.append(np.max(samples, axis=0))
         ready.broker.control("broker_set_rtt", 1, _SLOW_MS)
-        _insert(collection, texts * 3, _SOAK)
+        insert(collection, texts * 3, _SOAK)
         slow = np.max([sample() for _ in range(10 * _SLOW_FOR_S)], axis=0)
         ready.broker.control("broker_set_rtt", 1, 0)
         quarters = [quarter.max(axis=0) for quarter in np.split(np.array(peaks), 4)]

@@ -18,6 +18,7 @@ import peers
 from api import api
 from dashboard import dashboard
 from feedback import feedback, own_rows
+from interfaces.table import interfaces
 from measuring import chat, compare, one_core, seconds
 from pipeline import capture, latency, memory, services
 from policies import policies
@@ -161,7 +162,10 @@ def main() -> None:
     scoring = quality, library, worker, second_opinion, commands
     streaming = services, capture, latency, memory, policies, dashboard, api
     parts = {part.__name__: part for part in (*scoring, *streaming, feedback, own_rows, training)}
-    every = parts | {"recipes": recipes}  # which takes too long to run unasked
+    every = parts | {
+        "recipes": recipes,
+        "interfaces": interfaces,
+    }  # which take too long to run unasked
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, default="corpora", help="holds the public corpora")
     parser.add_argument("--only", choices=every, nargs="+")

@@ -7,9 +7,11 @@ import time
 import venv
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import orjson
 import psutil
@@ -23,7 +25,7 @@ from tamiz.connectors.topics import topic_table
 from tamiz.events.records import Record
 from tamiz.ops.embedded_broker import EmbeddedBroker
 from tamiz.ops.processes import Child, child
-from tamiz.settings import Archive, Kafka, Topics
+from tamiz.settings import Kafka, Topics
 
 TOPICS = Topics()
 _QUIX = "quixstreams==3.28.1"
@@ -45,8 +47,8 @@ class Rig:
         topics = [topic._replace(partitions=partitions) for topic in topic_table(TOPICS)]
         self.broker = stack.enter_context(closing(EmbeddedBroker(topics)))
         self.kafka = Kafka(bootstrap_servers=self.broker.address)
-        self._watcher = stack.enter_context(
-            closing(clients.consumer(self.kafka, Archive().group_id))
+        self._watcher = cache(
+            lambda group: stack.enter_context(closing(clients.consumer(self.kafka, group)))
         )
 
     def start(self, contestant: str, *, pinned: bool = True, **settings: str) -> Child:
@@ -55,17 +57,19 @@ class Rig:
         environment = os.environ | {f"TAMIZ_{name}": value for name, value in settings.items()}
         command = ["taskset", "-c", str(CORES[-1])] * pinned + self._command(contestant)
         return self._stack.enter_context(
-            child(command, self.folder / f"{contestant}.log", environment)
+            child(command, self.folder / f"{contestant}-{uuid4().hex[:4]}.log", environment)
         )
 
     def partitions(self, topic: str, offset: int = 0) -> list[TopicPartition]:
         return [TopicPartition(topic, number, offset) for number in range(self._partitions)]
 
     def written(self, topic: str) -> int:
-        return sum(self._watcher.get_watermark_offsets(p, 30)[1] for p in self.partitions(topic))
+        watcher = self._watcher("benchmark")
+        return sum(watcher.get_watermark_offsets(p, 30)[1] for p in self.partitions(topic))
 
-    def archived(self, topic: str) -> int:
-        return sum(max(p.offset, 0) for p in self._watcher.committed(self.partitions(topic), 30))
+    def committed(self, topic: str, group: str) -> int:
+        offsets = self._watcher(group).committed(self.partitions(topic), 30)
+        return sum(max(partition.offset, 0) for partition in offsets)
 
     def _command(self, contestant: str) -> list[str]:
         if contestant in ("fast", "default"):

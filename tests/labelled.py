@@ -12,7 +12,8 @@ from rattler.package_streaming import download_and_extract
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
-from tamiz.lab.examples import TOPICS, sliced
+from tamiz.lab.examples import sliced
+from tamiz.vocabulary import TOPICS
 
 PLAIN = "hoy mañana clase libro patio casa tarde perro verde juego música cena".split()  # noqa: SIM905
 # Invented, so that no lexicon gives them away.

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from harness import HARMLESS, INSULT
 from tamiz import Detector, Span, TextTooLongError
-from tamiz.lab.examples import LABELS, TOPICS
+from tamiz.lab.examples import LABELS
+from tamiz.vocabulary import TOPICS
 
 PADDING = "El comedor abre a la una y cierra a las tres. Hay que traer la bandeja al terminar. "
 

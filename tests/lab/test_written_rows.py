@@ -5,8 +5,9 @@ from collections import Counter
 import pytest
 
 from tamiz.detect.detector import SHIPPED_MODELS
-from tamiz.lab.examples import LABELS, TOPICS, fingerprint
+from tamiz.lab.examples import LABELS, fingerprint
 from tamiz.lab.written_rows import LANGUAGES, _example, suite, training_examples
+from tamiz.vocabulary import TOPICS
 
 FILES = sorted([*SHIPPED_MODELS.glob("rows/*/*.tsv"), *SHIPPED_MODELS.glob("suite/*/*.tsv")])
 ROWS = {language: list(training_examples(language)) for language in LANGUAGES}

@@ -45,7 +45,7 @@ class Detector:
         self.words = WordFinder(self.pipeline.normaliser)
         self.manifest, self.checksum = bundle.manifest, bundle.checksum
         self.has_second_opinion = self.pipeline.has_second_opinion
-        self.is_slow = self.pipeline.is_slow  # beside the ensemble, by ten times or more
+        self.is_slow = self.pipeline.slowness > 1
         self.model = f"{name or bundle.manifest.name}@{bundle.checksum[:6]}"
         self._source = Source(self.model, self.checksum, self.manifest, self._explain)
 

@@ -13,11 +13,14 @@ from tamiz.detect.pooling import calibrate, discounts
 from tamiz.detect.steps import ONNX, READS_PASSAGES, built, is_gated
 from tamiz.detect.trees import Trees
 from tamiz.features.passages import passages_of
+from tamiz.features.vocabularies import PIECES, TERMS
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import WindowCutter, Windows, without_excerpts
 
 _CHUNK_CHARACTERS = 64_000  # so that a chunk's arrays stay in the processor's cache
+# Roughly how many times longer than the ensemble a model takes, if it has a step of this kind.
+_SLOWNESS = {TERMS: 20, ONNX: 20, PIECES: 400}
 _MESSAGE_OVERHEAD = 30  # what a message costs beyond its text, in characters
 
 
@@ -46,7 +49,7 @@ class Pipeline:
         self._calibration: Doubles = bundle.weights["calibration"]
         self.has_second_opinion = any(map(is_gated, manifest.steps))
         self._reads_passages = any(step.kind in READS_PASSAGES for step in manifest.steps)
-        self.is_slow = self._reads_passages or any(step.kind == ONNX for step in manifest.steps)
+        self.slowness = max(_SLOWNESS.get(step.kind, 1) for step in manifest.steps)
         self._cut = WindowCutter(manifest.window, manifest.classes, self.has_second_opinion)
         self._widths: dict[str, int] = {}
         self._steps = [(step, self._build(step, bundle, threads)) for step in manifest.steps]

@@ -11,8 +11,8 @@ from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import Detector
 from tamiz.lab.calibration import best_threshold
 from tamiz.lab.dataset import UNJUDGED
-from tamiz.lab.examples import LABELS, TOPICS, Example
-from tamiz.vocabulary import LIKELY
+from tamiz.lab.examples import LABELS, Example
+from tamiz.vocabulary import LIKELY, TOPICS
 
 Figures = dict[str, float | None]  # None for one that the rows cannot give
 Interval = tuple[float, float]

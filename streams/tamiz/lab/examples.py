@@ -7,9 +7,9 @@ from hashlib import blake2b
 from typing import Literal, NamedTuple
 
 from tamiz.detect.spans import ABUSE
+from tamiz.vocabulary import TOPICS
 
 LABELS = (*ABUSE, "severe", "obscene", "targeted", "aggressive")
-TOPICS = ("distress", "violence", "sexual", "substances")
 CONCERN = "concern"  # any of the topics, for the recipes that ask only that
 
 Marks = Sequence[tuple[int, int]]  # code points, the end exclusive

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.spans import ABUSE
 from tamiz.errors import FileError, suggest
-from tamiz.lab.examples import TOPICS, Example, sliced
+from tamiz.lab.examples import Example, sliced
 from tamiz.tables.reading import InputFile
 from tamiz.tables.table import Row, Wanted, plain
 from tamiz.text.limits import too_long
+from tamiz.vocabulary import TOPICS
 
 _LABEL_COLUMNS = "label class flag flagged offensive toxic etiqueta clase classe ofensivo ofensiu"
 _OFFENSIVE = (

@@ -10,12 +10,13 @@ import numpy as np
 from tamiz.detect.bundle import SCORE
 from tamiz.errors import TrainingError
 from tamiz.lab.dataset import UNJUDGED, Dataset, training_rows, validation_rows
-from tamiz.lab.examples import LABELS, TOPICS, Example, bucket
+from tamiz.lab.examples import LABELS, Example, bucket
 from tamiz.lab.lexicon_build import build_normaliser, shipped_normaliser
 from tamiz.lab.recipe import Source
 from tamiz.lab.vocabulary import common_words, innocent_words
 from tamiz.lab.word_classes import ClassesPresent
 from tamiz.text.normaliser import Normaliser
+from tamiz.vocabulary import TOPICS
 
 FEWEST_ROWS = 50  # of each class, for an output to be learned
 

@@ -14,13 +14,14 @@ from tamiz.features.featurisers import KINDS, featuriser
 from tamiz.lab.calibration import highest_rows
 from tamiz.lab.dataset import UNJUDGED, as_matrix
 from tamiz.lab.ensemble import ROUGH, Ensemble, Matrix, Target, fit_ensemble, fit_regression
-from tamiz.lab.examples import TOPICS, bucket
+from tamiz.lab.examples import bucket
 from tamiz.lab.finishing import finished
 from tamiz.lab.marking import fit_word_marks
 from tamiz.lab.pool import Pool
 from tamiz.lab.recipe import Recipe
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.windows import WindowCutter
+from tamiz.vocabulary import TOPICS
 
 LABEL_STEP = "labels"
 _LIKELY = 0.25  # from this chance, a row is an example of a label

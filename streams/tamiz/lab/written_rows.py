@@ -9,9 +9,10 @@ from typing import NamedTuple
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import SHIPPED_MODELS
 from tamiz.detect.spans import ABUSE
-from tamiz.lab.examples import LABELS, TOPICS, Example, Split, is_held_out
+from tamiz.lab.examples import LABELS, Example, Split, is_held_out
 from tamiz.lab.lexicon_build import SHIPPED_LEXICONS
 from tamiz.lab.lexicon_files import languages
+from tamiz.vocabulary import TOPICS
 
 LANGUAGES = ("es", "ca", "en")
 

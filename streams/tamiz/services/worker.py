@@ -25,7 +25,7 @@ from tamiz.telemetry.logs import log
 from tamiz.telemetry.metrics import DEAD, FLAGGED, SCORED, UPDATES
 
 # In bytes: about a second of ordinary chat, and well inside the agent's timeout for any text.
-_BATCH, _SECOND_OPINION_BATCH = 4_000_000, 200_000
+_BATCH = 4_000_000
 
 
 class _Messages(KafkaSource):
@@ -37,8 +37,7 @@ class _Messages(KafkaSource):
 
     def read(self) -> Sequence[Message]:
         self._served.refresh()
-        is_slow = self._served.detector.is_slow
-        self._most_bytes = _SECOND_OPINION_BATCH if is_slow else _BATCH
+        self._most_bytes = _BATCH // self._served.detector.pipeline.slowness
         return super().read()
 
 

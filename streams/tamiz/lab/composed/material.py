@@ -13,10 +13,11 @@ from tamiz.features.passages import Passage, passages_of
 from tamiz.lab.composed.augmentation import augmented
 from tamiz.lab.composed.schema import Composition
 from tamiz.lab.dataset import UNJUDGED, Dataset, sample, training_rows
-from tamiz.lab.examples import CONCERN, LABELS, TOPICS, Example, with_concern
+from tamiz.lab.examples import CONCERN, LABELS, Example, with_concern
 from tamiz.lab.recipe import Source
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import Tokens
+from tamiz.vocabulary import TOPICS
 
 FEWEST_ROWS = 10  # of each class, for an output to be learned
 _SURE = 0.25  # A label that only makes a yes likely counts if it is this near to 0 or 1.
