@@ -63,11 +63,10 @@ def file(store, *events):
         return file_arrivals(writing, arrivals)
 
 
-def update(store, identifier, change, revision):
+def update(store, identifier, change, revision, **more):
+    event = {"id": identifier, "change": change, "revision": revision, **more}
     with store.writing() as writing:
-        file_changes(
-            writing, [change_of({"id": identifier, "change": change, "revision": revision})]
-        )
+        file_changes(writing, [change_of(event)])
 
 
 def stored(store, account=ADMIN):

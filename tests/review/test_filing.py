@@ -100,6 +100,19 @@ def test_the_outcome_is_the_same_in_any_order(any_store):
     assert outcomes == {(True, ("threat", "insult"), "eres un idiota", THREAT["text"])}
 
 
+def test_an_edit_in_one_community_says_nothing_of_anothers_message(any_store):
+    def fates():
+        return [(case.is_edited, case.is_deleted) for case in stored(any_store)]
+
+    file(any_store, *(flag(id="m", community=c, text=f"de {c}") for c in ("mar", "sol", None)))
+    update(any_store, "m", "edited", 99, community="mar")
+    assert fates() == [(True, False), (False, False), (False, False)]
+    update(any_store, "m", "edited", 2)
+    assert fates() == [(True, False)] * 3
+    update(any_store, "m", "deleted", 3)
+    assert fates() == [(False, True)] * 3
+
+
 def test_a_deletion_is_final_and_keeps_the_evidence(any_store):
     update(any_store, "m", "deleted", 2)
     update(any_store, "m", "edited", 9)

@@ -29,6 +29,7 @@ class Change(NamedTuple):
     message_key: bytes
     revision: int
     deleted: bool
+    community: str  # With none, it holds in all.
 
 
 def arrival_of(kind: str, event: Mapping[str, Any], produced_at: int) -> Arrival:
@@ -72,7 +73,13 @@ def change_of(update: Mapping[str, Any]) -> Change:
     """Raises UnreadableError."""
     if (change := update.get("change")) not in ("edited", "deleted"):
         raise UnreadableError("it is not an update")
-    return Change(key_of(_id_of(update)), _integer(update.get("revision"), 63), change == "deleted")
+    revision, community = _integer(update.get("revision"), 63), _text(update.get("community"))
+    return Change(key_of(_id_of(update)), revision, change == "deleted", community)
+
+
+def change_key(message_key: bytes, community: str) -> bytes:
+    """Two communities may use one id, and an edit in one says nothing of the other's message."""
+    return key_of(message_key.hex(), community) if community else message_key
 
 
 def _id_of(event: Mapping[str, Any]) -> str:

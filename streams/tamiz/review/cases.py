@@ -8,16 +8,14 @@ import orjson
 from sqlalchemy import BigInteger, Connection, Row, bindparam, select
 
 from tamiz.review.accounts import Account
+from tamiz.review.arrivals import change_key
 from tamiz.review.labels import URGENT, names_of
 from tamiz.review.outgoing import SUGGESTED_MESSAGE
 from tamiz.review.tables import cases, changes, decisions, evidence
 
 _IDS = bindparam("ids", type_=BigInteger, expanding=True)
-_CASES = (
-    select(cases, changes.c.revision.label("last_revision"), changes.c.deleted)
-    .outerjoin(changes, changes.c.message_key == cases.c.message_key)
-    .where(cases.c.id.in_(_IDS))
-)
+_CASES = select(cases).where(cases.c.id.in_(_IDS))
+_CHANGES = select(changes).where(changes.c.message_key.in_(bindparam("keys", expanding=True)))
 _TEXTS = (
     select(evidence)
     .where(evidence.c.case_id.in_(_IDS))
@@ -28,9 +26,10 @@ _HISTORY = select(decisions).where(decisions.c.case_id.in_(_IDS)).order_by(decis
 
 @dataclass
 class Case:
-    row: Row[Any]  # of `cases`, with what `changes` has of its message
+    row: Row[Any]  # of `cases`
     texts: list[Row[Any]]  # of `evidence`, the latest first
     history: list[Row[Any]]  # of `decisions`, the earliest first
+    changes: list[Row[Any]]  # of its message: in its own community, and in all
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -46,13 +45,13 @@ class Case:
 
     @property
     def is_deleted(self) -> bool:
-        return bool(self.row.deleted)
+        return any(change.deleted for change in self.changes)
 
     @property
     def is_edited(self) -> bool:
         """Whether the chat has a later text than any here."""
-        last = self.row.last_revision
-        return last is not None and last > self.texts[0].revision and not self.is_deleted
+        shown = self.texts[0].revision
+        return any(change.revision > shown for change in self.changes) and not self.is_deleted
 
     @property
     def standing(self) -> list[Row[Any]]:
@@ -71,9 +70,13 @@ class Case:
 def load_cases(connection: Connection, account: Account, ids: Sequence[int]) -> list[Case]:
     """In the order asked for, without those that are gone or that the account may not see."""
     asked = {"ids": list(ids)}
+    rows = connection.execute(_CASES, asked).all()
+    keys = {row.id: {row.message_key, change_key(row.message_key, row.community)} for row in rows}
+    every_key = {"keys": [key for own in keys.values() for key in own]}
+    known = {change.message_key: change for change in connection.execute(_CHANGES, every_key)}
     found = {
-        row.id: Case(row, [], [])
-        for row in connection.execute(_CASES, asked).all()
+        row.id: Case(row, [], [], [known[key] for key in keys[row.id] if key in known])
+        for row in rows
         if account.may_see(row.kind, row.community)
     }
     asked = {"ids": list(found)}

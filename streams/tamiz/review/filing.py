@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from tamiz.review.arrivals import DESCRIBING, Arrival, Change
+from tamiz.review.arrivals import DESCRIBING, Arrival, Change, change_key
 from tamiz.review.labels import URGENT, bits_of
 from tamiz.review.store import Writing, in_parts
 from tamiz.review.tables import (
@@ -59,21 +59,22 @@ def file_arrivals(writing: Writing, arrivals: Sequence[Arrival]) -> list[int]:
 
 def file_changes(writing: Writing, arrived: Iterable[Change]) -> None:
     """The highest revision wins, and a deletion is final."""
-    connection, latest = writing.connection, dict[bytes, Change]()
+    connection, latest, messages = writing.connection, dict[bytes, Row](), set[bytes]()
 
-    def merge(change: Change) -> None:
-        key, revision, deleted = latest.get(change.message_key, change)
-        latest[key] = Change(key, max(revision, change.revision), deleted or change.deleted)
+    def merge(key: bytes, revision: int, deleted: bool) -> None:
+        row = latest.setdefault(key, {"message_key": key, "revision": revision, "deleted": deleted})
+        row |= {"revision": max(row["revision"], revision), "deleted": row["deleted"] or deleted}
 
-    for change in arrived:
-        merge(change)
+    for message_key, revision, deleted, community in arrived:
+        merge(change_key(message_key, community), revision, deleted)
+        messages.add(message_key)
     for keys in in_parts(latest):
-        columns = changes.c[Change._fields]
-        for row in connection.execute(select(*columns).where(changes.c.message_key.in_(keys))):
-            merge(Change._make(row))
+        for known in connection.execute(select(changes).where(changes.c.message_key.in_(keys))):
+            merge(known.message_key, known.revision, known.deleted)
+    for keys in in_parts(messages):
         touch = cases.update().where(cases.c.message_key.in_(keys))
         connection.execute(touch.values(changed=writing.change))
-    writing.put(changes, [c._asdict() | {"filed_at": writing.now} for c in latest.values()])
+    writing.put(changes, [row | {"filed_at": writing.now} for row in latest.values()])
 
 
 def _cases_of(writing: Writing, keys: set[bytes]) -> dict[bytes, list[_Case]]:

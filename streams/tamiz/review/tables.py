@@ -83,7 +83,7 @@ search = table(
 changes = Table(
     "changes",
     metadata,
-    *_key(LargeBinary, "message_key"),
+    *_key(LargeBinary, "message_key"),  # as `change_key` gives it
     *_required(BigInteger, "revision", "filed_at"),
     *_required(Boolean, "deleted"),
 )
