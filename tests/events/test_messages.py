@@ -10,6 +10,7 @@ from tamiz.events.flag import decide
 from tamiz.events.message import DESCRIPTIVE_FIELDS, NOT_PUBLIC, UNKNOWN_VISIBILITY, Skip, tidied
 from tamiz.events.reading import RecordReader
 from tamiz.events.records import UnreadableError
+from tamiz.events.update import update_of
 from tamiz.settings import Settings
 from tamiz.tables.encoding import to_json
 
@@ -136,6 +137,12 @@ def test_only_a_redelivery_repeats_the_event_id(detector):
     first, again, *others = (flag["event_id"] for flag in found)
     assert first == again
     assert len({first, *others}) == 4
+
+
+def test_two_communities_that_use_one_id_share_no_event_id(detector):
+    found = flags(detector, {"community": "mar"}, {"community": "sol"})
+    events = [*found, *(update_of(flag, flagged=True) for flag in found)]
+    assert len({event["event_id"] for event in events}) == 4
 
 
 def test_the_largest_flag_fits_in_a_record(detector):

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from tamiz.detect.detector import Detector
 from tamiz.detect.verdicts import Verdicts
-from tamiz.events.message import Message, rows_by_community, tidied
+from tamiz.events.message import Message, identity_of, rows_by_community, tidied
 from tamiz.events.policy import BUILT_IN, Policies, Policy
 from tamiz.events.ruling import Ruled, alerted_by, flagged_by
 from tamiz.events.values import iso_time
-from tamiz.tables.encoding import to_json
 
 Flag = dict[str, Any]
 Alert = dict[str, Any]
@@ -61,8 +59,9 @@ def decide(
 
 def event_id(message: Message, model_checksum: str, policy_version: int) -> str:
     """The same for a redelivery, and new for any edit, model or policy."""
-    parts = message["id"], message["revision"], message["text"], model_checksum, policy_version
-    return blake2b(to_json(parts), digest_size=16).hexdigest()
+    return identity_of(
+        message, message["revision"], message["text"], model_checksum, policy_version
+    )
 
 
 def _by_policy(

@@ -1,6 +1,7 @@
 """The Message: what `chat-messages` carries."""
 
 from collections.abc import Mapping, Sequence, Set
+from hashlib import blake2b
 from typing import Any
 
 from tamiz.events.records import UnreadableError
@@ -11,6 +12,7 @@ from tamiz.events.values import (
     revision_of_edit,
     time_text,
 )
+from tamiz.tables.encoding import to_json
 from tamiz.text.limits import LONGEST_TEXT, too_long
 from tamiz.vocabulary import UNASSIGNED
 
@@ -122,3 +124,9 @@ def tidied(message: Mapping[str, Any]) -> Message:
         if message.get(mark) is True:
             tidy[mark] = True
     return tidy
+
+
+def identity_of(tidy: Message, *more: Any) -> str:
+    """An `event_id`. Subscribers drop repeats by it, and two communities may use one message id."""
+    parts = tidy["id"], tidy.get("community", UNASSIGNED), *more
+    return blake2b(to_json(parts), digest_size=16).hexdigest()

@@ -1,10 +1,8 @@
 """The Update: what `offensive-content-updates` says of an edit or a deletion. It has no text."""
 
-from hashlib import blake2b
 from typing import Any
 
-from tamiz.events.message import Message, tidied
-from tamiz.tables.encoding import to_json
+from tamiz.events.message import Message, identity_of, tidied
 
 Update = dict[str, Any]
 
@@ -15,10 +13,10 @@ def update_of(message: Message, flagged: bool) -> Update:
     tidy = tidied(message)
     is_deletion = "text" not in tidy
     # A connector reports one deletion twice, as an event and as a tombstone.
-    identity = tidy["id"], None if is_deletion else tidy["revision"]
+    identity = identity_of(tidy, None if is_deletion else tidy["revision"])
     update = {
         "schema": _SCHEMA,
-        "event_id": blake2b(to_json(identity), digest_size=16).hexdigest(),
+        "event_id": identity,
         "id": tidy["id"],
         "change": "deleted" if is_deletion else "edited",
         "revision": tidy["revision"],
