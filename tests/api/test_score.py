@@ -93,6 +93,17 @@ def test_a_communitys_policy_gives_the_flags_that_the_stream_would(api, fast):
     assert [result["flagged"] for result in moderated] == [False, False, True, True, True]
 
 
+def test_a_listed_word_does_not_unmask_the_swearing_beside_it(api):
+    for allowed, masked in (
+        ((), "*****, qué frío, ******"),
+        (("joder",), "joder, qué frío, ******"),
+    ):
+        community = api.new_community(flagged_words=("patata",), allowed_words=allowed)
+        asked = {"text": "joder, qué frío, patata", "community": community, "mask": True}
+        verdict = api.ok(SCORE, asked)
+        assert (verdict["reason"], verdict["masked"]) == ("listed_word", masked)
+
+
 def test_topics_go_only_to_a_key_that_is_allowed_them_and_asks(api, fast):
     allowed = api.new_key(rights=RIGHTS)
     assert "topics" not in api.ok(SCORE, {"text": SAD}, allowed)

@@ -41,24 +41,27 @@ def flagged_by(policy: Policy, verdicts: Verdicts, detector: Detector) -> Ruled:
             ruled[row] = verdict | {"flagged": True, "reason": LISTED_WORD, "spans": []}
         for row, ranges in listed.items():
             marks = [{"start": start, "end": end, "label": LISTED_WORD} for start, end in ranges]
-            spans = [*_outside(ruled[row]["spans"], ranges), *marks]
-            ruled[row]["spans"] = sorted(spans, key=lambda span: span["start"])
+            ruled[row]["spans"] = _over(ruled[row]["spans"], marks)
     return ruled
 
 
 def judged_by(policy: Policy, verdicts: Verdicts, detector: Detector) -> list[dict[str, Any]]:
     """Every verdict, for a caller who waits for each. No allowed word is left marked."""
     judged, ruled = verdicts.explained(), flagged_by(policy, verdicts, detector)
+    listed = {row for row, verdict in ruled.items() if verdict["reason"] == LISTED_WORD}
+    if policy.allowed_words:
+        rows = [r for r, v in enumerate(judged) if v["spans"] and (r in listed or r not in ruled)]
+        texts = [verdicts.texts[row] for row in rows]
+        for at, ranges in _listed(policy.allowed_words, texts, detector).items() if rows else ():
+            judged[rows[at]]["spans"] = _outside(judged[rows[at]]["spans"], ranges)
+    for row in listed:  # Its swearing is to be masked, as it would be without the listed word.
+        swearing = [span for span in judged[row]["spans"] if span["label"] == SWEARING]
+        ruled[row]["spans"] = _over(swearing, ruled[row]["spans"])
     for row, verdict in enumerate(judged):
         if row in ruled:
             judged[row] = ruled[row]
         else:
             verdict["flagged"], verdict["reason"] = False, None
-    if policy.allowed_words:
-        rows = [row for row, verdict in enumerate(judged) if verdict["spans"] and row not in ruled]
-        texts = [verdicts.texts[row] for row in rows]
-        for at, ranges in _listed(policy.allowed_words, texts, detector).items() if rows else ():
-            judged[rows[at]]["spans"] = _outside(judged[rows[at]]["spans"], ranges)
     return judged
 
 
@@ -136,6 +139,12 @@ def _listed(
 def _range(tokens: Tokens, match: Match) -> Range:
     table = tokens.table
     return int(table[match.first, ORIGIN_START]), int(table[match.past - 1, ORIGIN_END])
+
+
+def _over(spans: list[dict[str, Any]], marks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The marks, and the spans that they do not cover, in order."""
+    ranges = [(mark["start"], mark["end"]) for mark in marks]
+    return sorted([*_outside(spans, ranges), *marks], key=lambda span: span["start"])
 
 
 def _outside(spans: list[dict[str, Any]], ranges: list[Range]) -> list[dict[str, Any]]:
