@@ -67,9 +67,7 @@ def _lines() -> Iterator[Line]:
 def interfaces(_: Detector, corpora: Path) -> None:
     """TAMIZ_BENCHMARK_INTERFACES chooses some, as in `score*fast`."""
     every, baselines = loads(corpora), dict[str, list[float]]()
-    print(
-        "| interface | messages | usual count | s | s at 10× | MB | messages/s | beside | its messages/s |"
-    )
+    print("| interface | messages | count | s | s at 10× | MB | messages/s | beside | its rate |")
     print("|---|---|--:|--:|--:|--:|--:|---|--:|")
     for line in _lines():
         name = f"{line.name}, {line.model}".removesuffix(", ")

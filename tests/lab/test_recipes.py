@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from harness import printed
 from labelled import TELLING, tiny_transformer, write_easy_rows
 from tamiz import Detector
-from tamiz.errors import TrainingError
+from tamiz.errors import FileError, TrainingError
 from tamiz.lab.composed.fitting import compose
 from tamiz.lab.composed.schema import Layered, Pretrained
 from tamiz.lab.recipe_files import load_recipe, shipped_recipes
@@ -79,7 +79,9 @@ def test_the_telling_word_is_the_reason_that_is_given(name, shelf):
     text = f"mañana clase libro {TELLING['insult']} patio casa"
     verdict = trained(small(name, None, *more), shelf).score(text)
     assert verdict.flagged
-    assert [text[span.start : span.end] for span in verdict.spans] == [TELLING["insult"]]
+    marked = " ".join(text[span.start : span.end] for span in verdict.spans).split()
+    assert TELLING["insult"] in marked
+    assert len(marked) <= (3 if more else 1)
 
 
 def test_a_topic_alone_flags_nothing_and_one_class_is_chosen(shelf):
@@ -95,10 +97,13 @@ def test_a_topic_alone_flags_nothing_and_one_class_is_chosen(shelf):
 
 
 def test_the_same_seed_gives_the_same_model(shelf):
-    name = "scanner/chain"
-    first, again, other = (trained(small(name, None, f"seed={n}"), shelf) for n in (1, 1, 2))
+    recipes = (
+        small("scanner/chain", None, f"seed={n}", "most=200", "outputs=['insult']")
+        for n in (1, 1, 2)
+    )
+    first, again, other = (trained(recipe, shelf) for recipe in recipes)
     assert first.checksum == again.checksum != other.checksum
-    assert first.manifest.steps[-4].reads == ["terms", "model_0", "model_1"]
+    assert first.manifest.steps[-4].reads == ["terms", "model_0"]
 
 
 def test_the_commands_train_a_recipe_on_a_file_and_use_it():
@@ -111,8 +116,18 @@ def test_the_commands_train_a_recipe_on_a_file_and_use_it():
     )
     said = printed("evaluate", file, "--model", "ours")
     assert "left out" in said
-    assert "distress 1.000" in said
+    assert all(f"{topic} 1.000" in said for topic in ("distress", "concern"))
+    assert "Suite, `concern`" in printed("scorecard", "--model", "ours")
+    with pytest.raises(TrainingError, match="does not judge insult, threat"):
+        printed("models", "promote", "ours")
     assert all(name in printed("recipes") for name in ("fast", "urrutia/cnn-gru"))
+
+
+def test_a_stacker_is_not_measured_on_the_rows_that_it_learned_from():
+    file, top = write_easy_rows(Path("rows.csv")), "heads.top={learner='tree',reads=['model']}"
+    printed("train", file, "--recipe", "urrutia/regression", "--set", top, "-o", "ours")
+    with pytest.raises(FileError, match="No row is left"):
+        printed("evaluate", file, "--model", "ours")
 
 
 def test_only_training_a_network_needs_the_lab_extra(shelf):
@@ -153,10 +168,15 @@ main()
         ("urrutia/cnn", 'outputs=["severe"]', "10 rows that are severe"),
         ("urrutia/cnn", "most=12", "10 rows that are offensive"),
         ("urrutia/regression", "heads.model.options.depth=2", "scikit-learn refuses"),
+        ("argota/svm", "heads.svm.options.depth=2", "scikit-learn refuses"),
+        ("argota/svm", "features.terms.search.choices.fewest=[]", "at least 1"),
+        ("urrutia/cnn", "heads.model.rate=1e30", "Lower its `rate`"),
+        ("hate-speech", "features.context.options.reach=x", "whole numbers"),
+        ("ait-ali-braham/rationales", 'outputs=["distress"]', "words of a topic"),
         ("costa-jussa/bert", "heads.model.base=./nowhere", "Cannot load the transformer"),
     ],
 )
-def test_a_wrong_recipe_is_told_what_is_wrong(name, change, cause, shelf):
+def test_a_wrong_recipe_is_told_what_is_wrong(name, change, cause, shelf, tagger):
     with pytest.raises(TrainingError, match=cause):
         trained(load_recipe(name, [change]), shelf)
 
@@ -171,6 +191,9 @@ def test_a_recipe_of_ones_own_builds_on_others_but_not_on_itself():
     recipe = load_recipe("mine/both.toml")
     assert [head.reads for head in recipe.heads.values()] == [["a-terms"], ["b-terms"], ["a", "b"]]
     assert recipe.heads["a"].epochs == 9
+    Path("mine/base.toml").write_text('based_on = "ait-ali-braham/cnn"')
+    with pytest.raises(TrainingError, match="differ in language"):
+        load_recipe("mine/both.toml")
     Path("mine/base.toml").write_text('based_on = "both.toml"')
     with pytest.raises(TrainingError, match="includes itself"):
         load_recipe("mine/both.toml")

@@ -104,7 +104,7 @@ def promote(
     from tamiz.detect.registry import Registry
     from tamiz.lab.feedback import has_store, read_feedback
     from tamiz.lab.labelled_file import read_labelled
-    from tamiz.lab.promotion import checks
+    from tamiz.lab.promotion import checks, lost_outputs
     from tamiz.tables.reading import InputFile
 
     settings, new = _unpinned(config), load_detector(model)
@@ -116,6 +116,11 @@ def promote(
         else:
             rows = read_feedback(settings, actor()) if has_store(settings) else []
         old = load_detector(registry.history()[-1])
+        if lost := lost_outputs(old, new):
+            raise TrainingError(
+                f"{new.model} does not judge {', '.join(lost)}, so the notices and alerts that "
+                "rest on those would stop. --force promotes it anyway."
+            )
         found = checks(old, new, rows)
         print(*(check.said for check in found), sep="\n", flush=True)
         if len(found) < 2:

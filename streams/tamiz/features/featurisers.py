@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
+import numpy as np
+
 from tamiz.compiled import Doubles, Ints
 from tamiz.features.context import Context
 from tamiz.features.ngrams import CharNgrams, WordNgrams
@@ -32,4 +34,7 @@ def featuriser(
     kind: str, options: Mapping[str, Any], classes: Mapping[str, str | None]
 ) -> Featuriser:
     """Raises TypeError or ValueError for options that the kind does not take."""
+    for name in options.keys() - {"damping"}:
+        if not all(type(n) is int for n in np.ravel(np.array(options[name], object))):
+            raise TypeError(f"{name} takes whole numbers")
     return Style(classes, **options) if kind == "style" else KINDS[kind](**options)

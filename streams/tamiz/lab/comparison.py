@@ -12,7 +12,7 @@ from tamiz.errors import FileError, TrainingError
 from tamiz.lab import evaluation
 from tamiz.lab.correction import corrected
 from tamiz.lab.evaluation import Evaluation, Scored, shown
-from tamiz.lab.examples import Example, bucket
+from tamiz.lab.examples import CONCERN, Example, bucket, with_concern
 from tamiz.lab.seen import unseen
 
 HEADINGS = {
@@ -42,6 +42,8 @@ def compare(
     every = evaluation.judged(examples)
     if not (rows := unseen(every, (detector.bundle for detector in detectors))):
         raise FileError("No row is left that these models were not trained on. Give other rows.")
+    if any(CONCERN in detector.manifest.topics for detector in detectors):
+        rows = list(map(with_concern, rows))
     outputs, named = evaluation.outputs_of(rows), dict[str, Scored]()
     for at, detector in enumerate(detectors):
         report(at / (len(detectors) + 1))

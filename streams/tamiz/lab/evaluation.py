@@ -11,7 +11,7 @@ from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import Detector
 from tamiz.lab.calibration import best_threshold
 from tamiz.lab.dataset import UNJUDGED
-from tamiz.lab.examples import LABELS, Example
+from tamiz.lab.examples import CONCERN, LABELS, Example
 from tamiz.vocabulary import LIKELY, TOPICS
 
 Figures = dict[str, float | None]  # None for one that the rows cannot give
@@ -126,7 +126,7 @@ def judged(examples: Sequence[Example]) -> list[Example]:
 
 def outputs_of(examples: Sequence[Example]) -> list[str]:
     """The score, and the labels and topics that some have and some lack."""
-    names = (*LABELS, *TOPICS)
+    names = (*LABELS, *TOPICS, CONCERN)
     return [SCORE, *(n for n in names if {0, 1} <= {example.truth.get(n) for example in examples})]
 
 

@@ -17,6 +17,11 @@ class Check(NamedTuple):
     is_worse: bool
 
 
+def lost_outputs(old: Detector, new: Detector) -> list[str]:
+    """Notices rest on labels, and wellbeing alerts on topics."""
+    return [name for name in old.manifest.outputs if name not in new.manifest.outputs]
+
+
 def checks(old: Detector, new: Detector, own_rows: Sequence[Example]) -> list[Check]:
     """On the user's rows, by errors at its own threshold; on the suite, by what it forgot."""
     found = []

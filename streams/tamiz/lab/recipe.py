@@ -8,7 +8,7 @@ GRADED = "graded"  # what a stage calls the grader's rows
 
 
 class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Group(Strict):

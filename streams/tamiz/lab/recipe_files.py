@@ -15,6 +15,7 @@ from tamiz.lab.recipe import Recipe
 Table = dict[str, Any]
 
 _FOLDER = SHIPPED_MODELS / "recipes"
+_OF_THE_ROWS = {"language", "outputs", "window", "augment"}  # which members must share
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -70,8 +71,11 @@ def with_members(table: Table, members: Mapping[str, Table]) -> Table:
     """Adds their featurisers and heads, as «member-name». The last head takes the member's name."""
     added: Table = {"features": {}, "heads": {}}
     for member, own in members.items():
-        if not isinstance(validated(own, member), Composition):
+        if not isinstance(recipe := validated(own, member), Composition):
             raise TrainingError(f"The member {member} has no [heads]. Name another recipe.")
+        for key, value in recipe.model_dump(include=_OF_THE_ROWS - table.keys()).items():
+            if added.setdefault(key, value) != value:
+                raise TrainingError(f"The members differ in {key}. Give the whole recipe one.")
         for name, settings in own.get("features", {}).items():
             added["features"][f"{member}-{name}"] = settings
         for at, (name, head) in enumerate(own["heads"].items(), 1):

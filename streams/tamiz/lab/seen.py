@@ -13,9 +13,9 @@ from tamiz.lab.examples import Example, bucket
 _ARRAY = "trained_on"
 
 
-def remembering(bundle: Bundle, examples: Sequence[Example]) -> Bundle:
-    """It keeps 32 bits of each one's hash, and no text."""
-    hashes = np.union1d(_of(bundle), _hashes(examples))
+def remembering(bundle: Bundle, examples: Sequence[Example], *parts: Bundle) -> Bundle:
+    """It keeps 32 bits of each one's hash, and no text; and what the models in it remember."""
+    hashes = np.unique(np.concatenate([_hashes(examples), *map(_of, (bundle, *parts))]))
     return replace(bundle, weights=bundle.weights | {_ARRAY: hashes})
 
 

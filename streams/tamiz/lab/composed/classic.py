@@ -34,20 +34,15 @@ _LEARNERS: dict[str, Callable[..., Any]] = {
 
 
 def fit_classic(name: str, head: Classic, lesson: Lesson, seed: int, report: Report) -> Part:
-    models, outputs = [], range(lesson.truth.shape[1])
+    models = []
     # liblinear draws from one generator for the whole process, so its SVMs take turns.
     threads = -1 if head.learner in ("boosting", "regression", "scaled_regression") else 1
-    try:
-        for model in Parallel(threads, prefer="threads", return_as="generator")(
-            delayed(estimator)(
-                head, lesson.inputs.matrix, lesson.truth[:, at], lesson.weights[:, at], seed
-            )
-            for at in outputs
-        ):
-            models.append(model)
-            report(len(models) / len(outputs))
-    except (TypeError, ValueError) as error:
-        raise TrainingError(f"scikit-learn refuses the head {name}: {error}") from error
+    matrix, columns = lesson.inputs.matrix, zip(lesson.truth.T, lesson.weights.T, strict=True)
+    for model in Parallel(threads, prefer="threads", return_as="generator")(
+        delayed(estimator)(head, matrix, truth, weights, seed) for truth, weights in columns
+    ):
+        models.append(model)
+        report(len(models) / lesson.truth.shape[1])
     if head.learner in ("tree", "forest", "boosting"):
         return _as_trees(name, head, models, lesson.inputs)
     weights, bias = map(np.array, zip(*map(_coefficients, models), strict=True))
@@ -57,12 +52,15 @@ def fit_classic(name: str, head: Classic, lesson: Lesson, seed: int, report: Rep
 
 def estimator(head: Classic, matrix: Any, truth: Doubles, weights: Doubles, seed: int) -> Any:
     rows = np.flatnonzero(weights)
-    if head.learner == "scaled_regression":
-        target = Target(truth[rows], weights[rows], np.zeros(len(rows), bool))
-        return fit_regression(matrix[rows], target, **{"c": 1.0} | head.options)[0]
-    model = _LEARNERS[head.learner](**{"random_state": seed} | head.options)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return model.fit(matrix[rows], truth[rows], sample_weight=weights[rows])
+    try:
+        if head.learner == "scaled_regression":
+            target = Target(truth[rows], weights[rows], np.zeros(len(rows), bool))
+            return fit_regression(matrix[rows], target, **{"c": 1.0} | head.options)[0]
+        model = _LEARNERS[head.learner](**{"random_state": seed} | head.options)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return model.fit(matrix[rows], truth[rows], sample_weight=weights[rows])
+    except (TypeError, ValueError) as error:
+        raise TrainingError(f"scikit-learn refuses the {head.learner}: {error}") from error
 
 
 def _coefficients(model: Any) -> tuple[Doubles, float]:
@@ -73,10 +71,8 @@ def _coefficients(model: Any) -> tuple[Doubles, float]:
 
 def _as_trees(name: str, head: Classic, models: list[Any], inputs: Inputs) -> Part:
     members = [np.ravel(getattr(model, "estimators_", model)) for model in models]
-    if len(set(map(len, members))) > 1:
-        raise TrainingError(
-            f"The head {name} needs as many trees for each output. Do not stop early."
-        )
+    if head.options.keys() & {"init", "n_iter_no_change", "loss"}:
+        raise TrainingError(f"The head {name} cannot be served with init, loss or early stopping.")
     trees, leaves = [], []
     for model, own in zip(models, members, strict=True):
         for at, tree in enumerate(member.tree_ for member in own):

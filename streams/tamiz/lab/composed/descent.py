@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, log_softmax
 
 from tamiz.compiled import Doubles, Longs
+from tamiz.errors import TrainingError
 from tamiz.features.rows import Rows
 from tamiz.lab.composed.parts import Lesson, Report
 from tamiz.lab.composed.schema import Neural
@@ -63,6 +64,8 @@ def descend(
         network.train()
         for rows in batches:
             logits = network.logits(_batch(network, course, rows))
+            if not logits.isfinite().all():
+                raise TrainingError("A network's numbers overflowed. Lower its `rate`.")
             torch.autograd.backward(_loss(logits, course.lesson, rows, head) + network.penalty())
             nn.utils.clip_grad_norm_(dense, 1.0)
             rate = head.rate * np.interp(done + 0.5, (0, _WARM_UP * steps, steps), (0, 1, 0.05))

@@ -20,6 +20,10 @@ from tamiz.lab.composed.schema import FASTTEXT, MODEL, WORD2VEC, Composition, Fe
 _WORDS = "words:1"
 
 
+class NoTermsError(TrainingError):
+    """Which a search passes over."""
+
+
 def fit_featuriser(name: str, settings: Features, recipe: Composition, sheet: Sheet) -> Fitted:
     if settings.kind == TERMS:
         return _fit_terms(name, settings, recipe, sheet)
@@ -48,7 +52,7 @@ def _fit_terms(name: str, settings: Features, recipe: Composition, sheet: Sheet)
         for kind, used in uses.items()
     }
     if not any(vocabulary.values()):
-        raise TrainingError(
+        raise NoTermsError(
             f"The featuriser {name} found no term in {settings.fewest} messages. Give more rows, "
             "or lower its `fewest`."
         )

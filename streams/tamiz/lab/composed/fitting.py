@@ -90,8 +90,7 @@ class _Fitting:
 
     def _sheets(self, head: Classic | Layered | Pretrained) -> list[Sheet]:
         """To learn from, and to stop by. A stacker learns from the rows that its heads have not."""
-        is_stacker = head.reads and head.reads[0] in self._recipe.heads
-        return [self._material.training, self._material.validation][bool(is_stacker) :]
+        return [self._material.training, self._material.validation][self._recipe.stacks(head) :]
 
     def _learn(
         self, name: str, head: Classic | Layered | Pretrained, members: Bools | None, report: Report

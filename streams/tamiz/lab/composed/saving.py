@@ -6,7 +6,7 @@ from tamiz.detect.bundle import Bundle
 from tamiz.detect.detector import Detector
 from tamiz.lab.card import CARD_FILE, data_sections, summary
 from tamiz.lab.composed.material import Material
-from tamiz.lab.composed.schema import Composition
+from tamiz.lab.composed.schema import MODEL, Composition
 from tamiz.lab.examples import Example
 from tamiz.lab.scorecard.behaviour import neutral_by_group
 from tamiz.lab.scorecard.figure import Trial
@@ -17,7 +17,11 @@ _SENTENCES_A_GROUP = 30
 
 def save_composed(folder: Path, bundle: Bundle, recipe: Composition, material: Material) -> None:
     own = material.training.rows
-    remembering(bundle, [Example(text, {}) for text in own.texts]).save(folder)
+    texts = own.texts + material.validation.rows.texts * any(
+        map(recipe.stacks, recipe.heads.values())
+    )
+    parts = (Detector.load(f.model).bundle for f in recipe.features.values() if f.kind == MODEL)
+    remembering(bundle, [Example(text, {}) for text in texts], *parts).save(folder)
     detector, shelf = Detector.load(folder), material.training.shelf
     flagged = neutral_by_group(
         Trial(detector, Path(), "test"), [recipe.language], _SENTENCES_A_GROUP

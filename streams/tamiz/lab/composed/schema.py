@@ -4,13 +4,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from tamiz.detect.marker import MARKER
 from tamiz.errors import suggest
 from tamiz.features.featurisers import KINDS
 from tamiz.features.passages import Splitter
 from tamiz.features.term_kinds import SUBWORDS, expanded
 from tamiz.features.vocabularies import TERMS, Weighting
 from tamiz.lab.composed.layer_names import checked_layers
+from tamiz.lab.examples import CONCERN
 from tamiz.lab.recipe import Strict
+from tamiz.vocabulary import TOPICS
 
 WORD2VEC, FASTTEXT = "word2vec", "fasttext"
 MODEL = "model"  # the kind of featuriser that gives a trained model's logits
@@ -26,7 +29,9 @@ class Search(Strict):
     random: int = Field(8, ge=0)  # tries, before the best is changed one choice at a time
     most: int = Field(48, ge=1)  # tries in all
     optional: list[str] = []  # kinds of term, each of which is used or not
-    choices: dict[str, list[Any]] = {}  # for other keys of the featuriser
+    choices: dict[
+        str, Annotated[list[Any], Field(min_length=1)]
+    ] = {}  # for other keys of the featuriser
 
 
 class Features(Strict):
@@ -132,9 +137,15 @@ class Composition(Strict):
     features: dict[Name, Features] = {}
     heads: dict[Name, Head] = Field(min_length=1)  # The last gives the outputs.
 
+    def stacks(self, head: Head) -> bool:
+        """Whether it learns from other heads, and so from the validation rows."""
+        return not isinstance(head, Mean) and any(read in self.heads for read in head.reads)
+
     @model_validator(mode="after")
     def _reads_run_one_way(self) -> Self:
-        earlier: list[str] = []
+        if MARKER in [*self.features, *self.heads]:
+            raise ValueError(f"the name {MARKER} is taken")
+        earlier, has_topics = list[str](), not {*TOPICS, CONCERN}.isdisjoint(self.outputs or ())
         for name, head in self.heads.items():
             if name in self.features:
                 raise ValueError(f"{name} names both a featuriser and a head")
@@ -155,5 +166,7 @@ class Composition(Strict):
                 raise ValueError(f"the head {name} averages classes, so its heads need them too")
             if isinstance(head, Layered) and head.classes and head.outputs != "together":
                 raise ValueError(f"the head {name} chooses a class, so its outputs go together")
+            if isinstance(head, Layered) and has_topics and "rationale" in " ".join(head.layers):
+                raise ValueError(f"the head {name} would show moderators the words of a topic")
             earlier.append(name)
         return self

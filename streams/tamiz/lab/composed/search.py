@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 
 from tamiz.errors import TrainingError
 from tamiz.lab.composed.classic import estimator
-from tamiz.lab.composed.featurising import fit_featuriser
+from tamiz.lab.composed.featurising import NoTermsError, fit_featuriser
 from tamiz.lab.composed.material import Sheet
 from tamiz.lab.composed.parts import Report
 from tamiz.lab.composed.schema import Classic, Composition, Features, Search
@@ -65,10 +65,11 @@ def searched(
 
 
 def _macro_f1(settings: Features, judge: Classic, recipe: Composition, sheet: Sheet) -> float:
-    matrix, truth = (
-        fit_featuriser("searched", settings, recipe, sheet).read(sheet).matrix,
-        sheet.truth[:, 0],
-    )
+    try:
+        matrix = fit_featuriser("searched", settings, recipe, sheet).read(sheet).matrix
+    except NoTermsError:
+        return 0
+    truth = sheet.truth[:, 0]
     folds = np.array([bucket(text, _FOLDS, "fold") for text in sheet.rows.passages])
     said, judged = np.zeros(len(truth)), truth != UNJUDGED
     for held_out in (folds == fold for fold in np.unique(folds)):

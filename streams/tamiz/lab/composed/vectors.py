@@ -47,6 +47,8 @@ def from_file(name: str, wanted: Container[str]) -> dict[str, Floats]:
                 found[word] = np.array(numbers, np.float32)
         if len(widths := set(map(len, found.values()))) != 1 or 0 in widths:
             raise ValueError("it has no vectors, or some of another length")
+        if not np.isfinite(list(found.values())).all():
+            raise ValueError("some numbers are not finite")
     except OSError as error:
         raise FileError(
             f"Cannot read the vectors in {name}: {error.strerror or error}. Name a GloVe or "

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tamiz.errors import TrainingError
 from tamiz.features.term_kinds import SUBWORDS
+from tamiz.lab.composed.featurising import NoTermsError
 from tamiz.lab.composed.schema import FASTTEXT, WORD2VEC
 from tamiz.lab.experiment.trials import Bench, Setup
 from tamiz.lab.recipe_files import merged, read_recipe, with_members
@@ -55,7 +56,10 @@ class Phases:
         )
 
     def _best(self, phase: int, setups: Iterable[Setup]) -> tuple[Setup, float]:
-        f1s = {setup: self._bench.run(phase, setup.table(self._epochs)).f1 for setup in setups}
+        f1s = dict.fromkeys(setups, -1.0)
+        for setup in f1s:
+            with suppress(NoTermsError):
+                f1s[setup] = self._bench.run(phase, setup.table(self._epochs)).f1
         return max(f1s.items(), key=lambda item: item[1])
 
     def _first(self, models: Iterable[str], weighting: str) -> Setup:

@@ -1,6 +1,7 @@
 """One model of the experiment: trained and measured once, and then read back from its file."""
 
 import json
+import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -98,12 +99,19 @@ class Bench:
 
     def run(self, phase: int, table: Table, keep_as: str | None = None) -> Result:
         """One that is kept is saved as a model, and measured on the test rows."""
-        recipe = validated(merged(self._shared, table), table["about"])
+        recipe = validated(
+            merged(table, self._shared, {"most": table.get("most") or self._shared["most"]}),
+            table["about"],
+        )
         assert isinstance(recipe, Composition)
         plan = json.dumps([self._digest, recipe.model_dump(mode="json"), keep_as])
         path = self._folder / "trials" / f"{sha256(plan.encode()).hexdigest()[:16]}.json"
-        if not path.exists() or (keep_as and not (self._folder / "models" / keep_as).exists()):
-            (draft := path.with_suffix(".part")).write_text(
+        if keep_as:  # Beside its model, which a run with other options replaces.
+            path = self._folder / "models" / keep_as / path.name
+        if not path.exists():
+            if keep_as:
+                shutil.rmtree(path.parent, ignore_errors=True)
+            (draft := self._folder / "trial.part").write_text(
                 json.dumps(self._measure(recipe, keep_as))
             )
             draft.replace(path)

@@ -9,6 +9,7 @@ import numpy as np
 from tamiz.compiled import Bools
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import SHIPPED_MODELS
+from tamiz.lab.examples import with_concern
 from tamiz.lab.scorecard.figure import Figure, Trial, auc, in_a_chat, share
 from tamiz.lab.written_rows import LANGUAGES, suite
 
@@ -20,7 +21,9 @@ def behaviour(trial: Trial) -> Iterator[Figure]:
     languages, kinds, _, examples = zip(*cases, strict=True)
     language, kind = np.array(languages), np.array(kinds)
     chances = trial.chances(example.text for example in examples)
-    truth = {name: np.array([e.truth[name] for e in examples], bool) for name in chances}
+    truth = {
+        name: np.array([with_concern(e).truth[name] for e in examples], bool) for name in chances
+    }
     offensive, flagged = truth[SCORE], chances[SCORE] >= trial.detector.manifest.threshold
     right, conduct = flagged == offensive, kind != "topic"
 
