@@ -101,6 +101,55 @@ def test_a_workbook_with_a_title_and_another_sheet():
         read("a.xlsx", sheet="chats")
 
 
+def test_a_workbooks_ids_keep_the_zeros_that_it_shows():
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        book.add_worksheet("notes")
+        sheet, zeros = book.add_worksheet("chat"), book.add_format({"num_format": "000"})
+        sheet.write_row("B2", ["id", "text", "likes"])
+        sheet.write_column("B3", [7, 1234, "a1"], zeros)
+        sheet.write_blank("F9", None, zeros)
+        sheet.write_column("C3", ["NA", "null", "007"])
+        sheet.write_column("D3", [7, 8, 9], book.add_format({"num_format": "0"}))
+    assert [row.cells for row in read("a.xlsx")] == [
+        {"id": "007", "text": "NA", "likes": 7},
+        {"id": "1234", "text": "null", "likes": 8},
+        {"id": "a1", "text": "007", "likes": 9},
+    ]
+
+
+def test_a_message_that_excel_took_for_a_formula_is_not_read_as_empty():
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["text", None, "dos\r\nlíneas"])
+        sheet.write_formula("A2", "=-idiota", None, "#NAME?")
+    spoiled, fine = read("a.xlsx")
+    assert (spoiled.cells, "formula" in spoiled.problem) == ({"text": "#NAME?"}, True)
+    assert (fine.text, fine.problem) == ("dos\r\nlíneas", None)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "encoding"),
+    [
+        ("a.txt", "id\tTexto\r\n007\taño\r\n".encode("utf-16"), "utf-16"),
+        ("a.csv", "id;Texto;;\r\n007;año;;\r\n".encode("cp1252"), "cp1252"),
+        ("a.csv", "\ufeffid,Texto\r\n007,año\r\n", "utf-8"),
+    ],
+)
+def test_each_of_excels_text_formats(name, content, encoding):
+    (row,) = read(name, content, encoding=encoding)
+    assert (row.cells, row.text) == ({"id": "007", "Texto": "año"}, "año")
+
+
+def test_a_cell_under_no_name_is_kept():
+    assert read("a.csv", "id;text;\n1;a;b\n")[0].cells["column_3"] == "b"
+
+
+def test_a_txt_is_a_table_only_if_its_header_or_an_option_says_so():
+    assert len(read("a.txt", "mensaje\nhola\tqué tal\n")) == 2
+    assert len(read("a.txt", "id\ttext\n1\thola\n", format="txt")) == 2
+    assert read("a.txt", "id\tdicho\n1\thola\n", text_column="dicho")[0].text == "hola"
+
+
 def test_parquet_with_nanoseconds():
     times = pa.array([1], pa.timestamp("ns"))
     pq.write_table(pa.table({"at": times, "text": ["hola"]}), "a.parquet")

@@ -36,7 +36,20 @@ def read_delimited(
     if len(columns) == 1:
         return columns, text, (_only_cell(r, text) for r in records if r.raw.strip("\r\n"))
     rows = (_row(r, columns, text) for r in records if "".join(r.cells).strip())
-    return columns, text, rows
+    named = 1 + max(
+        at for at, cell in enumerate(header.cells) if cell.strip() or columns[at] == text
+    )
+    if spare := columns[named:]:
+        rows = (_without_empty(spare, row) for row in rows)
+    return columns[:named], text, rows
+
+
+def _without_empty(spare: list[str], row: Row) -> Row:
+    """Excel ends each line with separators for any columns that were once used."""
+    for name in spare:
+        if not row.cells[name]:
+            del row.cells[name]
+    return row
 
 
 def _layout(top: list[str], wanted: Wanted) -> tuple[str, _Record]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, tee
+from itertools import chain, islice, tee
 from pathlib import Path
 from select import select
 from typing import BinaryIO
@@ -94,6 +94,11 @@ class InputFile:
         if kind is None:
             lines, ahead = tee(lines)
             kind = "jsonl" if next(filter(None, map(str.strip, ahead)), "")[:1] == "{" else "txt"
+        elif kind == "txt" and not self.format:
+            # Excel gives its tab-separated tables this suffix too.
+            top = list(islice(lines, 1))
+            lines, cells = chain(top, lines), "".join(top).split("\t")
+            kind = "tsv" if wanted.given or (cells[1:] and wanted.among(cells)) else kind
         if kind == "txt":
             return Table("text", read_text(lines), share_read, ["text"])
         if kind == "jsonl":
@@ -105,7 +110,7 @@ class InputFile:
         try:
             # A bad byte then spoils its own row and no other.
             text = io.TextIOWrapper(file, self.encoding, "surrogateescape", newline="")
-            first = text.readline()
+            first = text.readline().removeprefix("\ufeff")  # which `--encoding utf-8` leaves
             if first.startswith(("\udcff\udcfe", "\udcfe\udcff")):
                 raise UnicodeError  # Read on, and UTF-16 would pass for harmless text full of NULs.
             yield from chain([first] if first else [], text)
