@@ -34,7 +34,7 @@ def read_workbook(file: IO[bytes], wanted: Wanted, sheet: str | None, source: st
         book = CalamineWorkbook.from_filelike(file)
         if sheet is not None and sheet not in book.sheet_names:
             raise FileError(f"{source} has no sheet {sheet!r}. {suggest(sheet, book.sheet_names)}")
-        grids = {
+        grids: dict[str, list[list[Any]]] = {
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
                 skip_empty_area=False, preserve_errors=True
             )
@@ -55,7 +55,7 @@ def read_workbook(file: IO[bytes], wanted: Wanted, sheet: str | None, source: st
         for at, column, width in padded_cells(file, name):
             if at < len(grid) and column < len(grid[at]):
                 grid[at][column] = _padded(grid[at][column], width)
-    except (BadZipFile, ParseError) as error:
+    except (BadZipFile, KeyError, ParseError) as error:
         raise unreadable(error) from error
     names = column_names(grid[header] if grid else [])
     # A table need not start in column A, and a title may stand beside it.

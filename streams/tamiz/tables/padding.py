@@ -46,8 +46,8 @@ def _widths_by_style(book: ZipFile) -> dict[str, int]:
 
 def _path_of(book: ZipFile, sheet: str) -> str:
     sheets = ElementTree.parse(book.open(_BOOK)).iterfind("{*}sheets/{*}sheet")
-    listed = next(each.attrib for each in sheets if each.get("name") == sheet)
+    listed = {each.get("name"): each.attrib for each in sheets}[sheet]
     link = next(value for name, value in listed.items() if name.endswith("}id"))
     links = ElementTree.parse(book.open(_LINKS)).getroot()
-    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    target = {each.get("Id"): each.attrib["Target"] for each in links}[link]
     return target[1:] if target.startswith("/") else f"xl/{target}"
