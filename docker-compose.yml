@@ -1,4 +1,4 @@
-# Kafka and the tamiz services, for a MongoDB of your own. See docs/deployment.md.
+# Kafka, PostgreSQL and the tamiz services, for a MongoDB of your own. See docs/deployment.md.
 name: tamiz
 
 x-tamiz: &tamiz
@@ -10,6 +10,11 @@ x-tamiz: &tamiz
     TAMIZ_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
     TAMIZ_MONGO__URI: ${TAMIZ_MONGO__URI:?copy deploy/example.env to .env and fill it in}
     TAMIZ_ARCHIVE__PSEUDONYM_KEY: ${TAMIZ_ARCHIVE__PSEUDONYM_KEY:?set it in .env}
+    TAMIZ_STORE__URL: ${TAMIZ_STORE__URL:-postgresql://tamiz@postgres/tamiz}
+    TAMIZ_STORE__INTAKE: "false" # It is a service of its own here.
+    # Beside the address and not in it, so that no character needs escaping.
+    PGPASSWORD: &store-password ${POSTGRES_PASSWORD:?set it in .env}
+    GRAFANA_PASSWORD: "" # which env_file would otherwise hand to every service
     # For a Prometheus on this network. No port is published, so workers can be scaled.
     TAMIZ_MONITORING__HOST: 0.0.0.0
     TAMIZ_MONITORING__PORT: "9700"
@@ -80,6 +85,20 @@ services:
       timeout: 15s
       start_period: 60s
 
+  postgres:
+    image: postgres:17.6
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: tamiz
+      POSTGRES_PASSWORD: *store-password
+      POSTGRES_INITDB_ARGS: --encoding=UTF8 --no-locale
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck: # over TCP, which opens only once the database has been created
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, tamiz]
+      interval: 10s
+      timeout: 10s
+      start_period: 30s
+
   init:
     <<: *tamiz
     build: { context: ., dockerfile: deploy/Dockerfile }
@@ -87,6 +106,7 @@ services:
     command: [init]
     depends_on:
       kafka: { condition: service_healthy }
+      postgres: { condition: service_healthy }
 
   capture:
     <<: *service
@@ -99,6 +119,10 @@ services:
   archive:
     <<: *service
     command: [archive]
+
+  intake:
+    <<: *service
+    command: [intake]
 
   dashboard:
     <<: *service
@@ -115,6 +139,49 @@ services:
     <<: *service
     profiles: [notify]
     command: [notify]
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    profiles: [monitoring]
+    restart: unless-stopped
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+    healthcheck:
+      test: [CMD, wget, -q, --spider, "http://127.0.0.1:9090/-/healthy"]
+      interval: 15s
+      timeout: 10s
+
+  grafana:
+    image: grafana/grafana:12.1.1
+    profiles: [monitoring]
+    restart: unless-stopped
+    ports: ["127.0.0.1:3000:3000"]
+    # With no password it would take "admin". Compose's own check would ask for one even from
+    # those who do not use this profile.
+    entrypoint:
+      - sh
+      - -c
+      - ': "$${GF_SECURITY_ADMIN_PASSWORD:?set GRAFANA_PASSWORD in .env}"; exec /run.sh'
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:-}
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/provisioning/dashboards/tamiz.json
+      # Like tamiz, it is to call nobody outside.
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_NEWS_NEWS_FEED_ENABLED: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      GF_SECURITY_DISABLE_GRAVATAR: "true"
+    volumes:
+      - ./deploy/grafana/dashboards:/etc/grafana/provisioning/dashboards:ro
+      - ./deploy/grafana/datasources:/etc/grafana/provisioning/datasources:ro
+      - grafana:/var/lib/grafana
+    depends_on: [prometheus]
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
+      interval: 15s
+      timeout: 10s
+      start_period: 60s
 
   mongo:
     image: mongo:8.0.13
@@ -171,7 +238,10 @@ services:
 volumes:
   archive:
   datanode:
+  grafana:
   kafka:
   kernels:
   mongo:
   namenode:
+  postgres:
+  prometheus:

@@ -32,8 +32,11 @@ jobs:
         run: |
           echo "TAMIZ_MONGO__URI=mongodb://mongo:27017/?replicaSet=tamiz" > .env
           echo "TAMIZ_ARCHIVE__PSEUDONYM_KEY=$(openssl rand -hex 32)" >> .env
+          echo "POSTGRES_PASSWORD=$(openssl rand -hex 32)" >> .env
           docker compose up --wait kafka
       - run: make setup
       - run: .venv/bin/pytest tests/stream tests/archive tests/ops
       - name: Build the image, and create the topics with it
         run: docker compose run --rm --build init
+      - name: Try the alerts
+        run: docker compose run --rm --entrypoint promtool prometheus test rules /etc/prometheus/alerts_test.yml

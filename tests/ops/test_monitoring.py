@@ -46,8 +46,10 @@ def test_a_broker_that_is_down_fails_readiness_but_not_health(mock_kafka):
     for _ in ("at the start", "later"):
         until(lambda: "no Kafka broker answers" in ask(service, "/readyz")[1], seconds=30)
         assert (ask(service, "/readyz")[0], ask(service, "/healthz")[0]) == (503, 200)
+        assert samples(service)["tamiz_troubles",] >= 1
         mock_kafka.broker.control("broker_set_up", 1)
         until(lambda: ask(service, "/readyz")[0] == 200)
+        assert samples(service)["tamiz_troubles",] == 0
         mock_kafka.broker.control("broker_set_down", 1)
     mock_kafka.broker.control("broker_set_up", 1)
 

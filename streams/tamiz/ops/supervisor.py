@@ -25,7 +25,7 @@ from tamiz.telemetry.logs import log
 _LOOK_EVERY_S, _PROBE_EVERY_S, _ANSWER_S = 0.1, 5, 2
 _STEADY_AFTER_S, _LONGEST_PAUSE_S = 60, 60
 _HOPELESS_AFTER = 3  # quick failures in a row
-_GRACE_S = 25  # under the 30 s that the compose file gives
+GRACE_S = 25  # under the 30 s that the compose file and the systemd unit give
 
 
 class _Service:
@@ -129,7 +129,7 @@ def supervise(
 
 
 def _end(processes: list[subprocess.Popen[bytes]]) -> None:
-    deadline = time.monotonic() + _GRACE_S
+    deadline = time.monotonic() + GRACE_S
     for process in processes:
         process.terminate()
     for process in processes:

@@ -6,6 +6,7 @@ from threading import Event
 from typing import TypeVar
 
 from tamiz.errors import StoppedError
+from tamiz.telemetry import metrics
 from tamiz.telemetry.logs import log, warn_now_and_then
 
 Result = TypeVar("Result")
@@ -34,6 +35,7 @@ class Health:
             warn_now_and_then(f"Waiting: {trouble}.")
         elif self._troubles.pop(part, None):
             log.info("No longer waiting for %s.", part)
+        metrics.troubles.set(len(self._troubles))
 
     def wait(self, stop: Event) -> None:
         """Pause before another try. A loop that waits is alive."""

@@ -24,6 +24,7 @@ latency = Histogram(
 behind = Gauge("tamiz_lag_seconds", "The age of what was last read; 0 when nothing is waiting.")
 waiting = Gauge("tamiz_waiting_rows", "Rows that the archive has read, and not yet written.")
 lost = Gauge("tamiz_lost_records", "Records that Kafka deleted before this process read them.")
+troubles = Gauge("tamiz_troubles", "How many things, such as Kafka, this process is waiting for.")
 requests = Total("tamiz_requests", "That the API has answered.", ["path", "status"])
 notices = Total("tamiz_notices", "Tries to deliver one.", ["destination", "outcome"])
 
