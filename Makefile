@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 LAB := $(VENV)/lab-installed
 
-.PHONY: demo test faults lint setup benchmark models lock clean
+.PHONY: demo test faults lint docs setup benchmark models lock clean
 
 demo: setup
 	@$(BIN)/tamiz demo $(ARGS)
@@ -22,6 +22,10 @@ lint: $(LAB)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The settings' page, the events' tables and their JSON Schemas.
+docs: setup
+	$(BIN)/python docs/generate.py
 
 benchmark: $(LAB)
 	$(BIN)/python benchmarks/run.py --corpora $(or $(CORPORA),corpora) $(ARGS)

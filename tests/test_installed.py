@@ -44,9 +44,3 @@ def test_with_no_writable_home_kernels_are_cached_only_in_a_private_folder(
     run = subprocess.run([sys.executable, "one.py"], env=environment, capture_output=True)
     assert run.stdout.strip() == b"7", run.stderr
     assert any(private.rglob("*.nbc")) == is_cached
-
-
-def test_the_readmes_example_prints_what_it_says(detector, capsys):
-    example = (ROOT / "README.md").read_text().split("```python")[1].split("```")[0]
-    exec(example)
-    assert capsys.readouterr().out.strip() == example.rpartition("# ")[2].strip()

@@ -84,8 +84,9 @@ def test_the_first_config_is_private_and_shows_every_setting():
     assert len(written["archive"]["pseudonym_key"]) == 64
     written["archive"]["pseudonym_key"] = None
     assert written == Settings().model_dump()
-    uncommented = re.sub(r"(?m)^# (?!all_public)(\S+ = )", r"\1", path.read_text())
-    sections = dict(load(uncommented))
-    assert sections.pop("webhooks")
+    uncommented = re.sub(r"(?m)^# (?!all_public)(\S+ = |\[\S+\]$)", r"\1", path.read_text())
+    sections = dict(load(uncommented.replace("whsec_…", "whsec_" + "A" * 32)))
+    sections |= sections.pop("webhooks")
+    assert "NAME" in sections
     for name, section in sections.items():
         assert set(dict(section)) - section.model_fields_set <= {"all_public"}, name

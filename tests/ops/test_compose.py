@@ -5,22 +5,29 @@ import os
 import re
 import shutil
 import subprocess
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
 import typer
+import yaml
 
+from manual_pages import shell_commands, text_of
 from tamiz.cli.main import app
 from tamiz.errors import ServiceError
 from tamiz.events.mapping import FieldMapping
 from tamiz.ops.conda import fetched
+from tamiz.review.store import address_of
 from tamiz.settings import load_settings
+from tamiz.telemetry.endpoints import FIRST_PORTS
 
 ROOT = Path(__file__).parents[2]
 FILLED_IN = {
     "TAMIZ_MONGO__URI": "mongodb://mongo:27017/?replicaSet=tamiz",
     "TAMIZ_MONGO__DATABASE": "rocketchat",
     "TAMIZ_ARCHIVE__PSEUDONYM_KEY": "a" * 64,
+    "POSTGRES_PASSWORD": "b@d/for:a#url",
+    "GRAFANA_PASSWORD": "c" * 64,
 }
 
 
@@ -48,16 +55,61 @@ def services(compose):
     return json.loads(run.stdout)["services"]
 
 
-def test_it_has_no_secret_of_its_own_and_by_default_no_database(compose):
-    refused = compose({}, "config")
-    assert (refused.returncode, ".env" in refused.stderr) == (1, True)
-    started = compose(FILLED_IN, "config", "--services").stdout.split()
-    assert sorted(started) == ["archive", "capture", "dashboard", "init", "kafka", "worker"]
+@pytest.mark.parametrize(
+    "name", ["TAMIZ_MONGO__URI", "TAMIZ_ARCHIVE__PSEUDONYM_KEY", "POSTGRES_PASSWORD"]
+)
+def test_it_has_no_secret_of_its_own(compose, name):
+    refused = compose(FILLED_IN | {name: ""}, "config")
+    assert (refused.returncode, name in refused.stderr) == (1, True)
+
+
+def test_with_no_profile_it_runs_the_stream_and_the_store_and_needs_nothing_for_grafana(compose):
+    started = compose(FILLED_IN | {"GRAFANA_PASSWORD": ""}, "config", "--services").stdout.split()
+    assert (
+        " ".join(sorted(started)) == "archive capture dashboard init intake kafka postgres worker"
+    )
+
+
+def test_grafana_does_not_start_without_a_password_which_no_other_service_gets(services):
+    having = [name for name, s in services.items() if FILLED_IN["GRAFANA_PASSWORD"] in str(s)]
+    assert having == ["grafana"]
+    start = [word.replace("$$", "$") for word in services["grafana"]["entrypoint"]]
+    run = subprocess.run(start, env={"GF_SECURITY_ADMIN_PASSWORD": ""}, capture_output=True)
+    assert (run.returncode != 0, b"set GRAFANA_PASSWORD" in run.stderr) == (True, True)
+
+
+def test_every_service_is_there_and_prometheus_scrapes_each(services):
+    (job,) = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())[
+        "scrape_configs"
+    ]
+    (found,) = job["dns_sd_configs"]
+    assert set(found["names"]) == FIRST_PORTS.keys() - {"run"}
+    for name in found["names"]:
+        assert services[name]["command"][0] == name
+        assert services[name]["environment"]["TAMIZ_MONITORING__PORT"] == str(found["port"])
+
+
+def test_compose_takes_the_manuals_commands(compose, services):
+    commands = [words[2:] for _, words in shell_commands() if words[:2] == ["docker", "compose"]]
+    assert commands
+    for words in commands:
+        # It checks the options before --help. What follows a service's name is not its own.
+        own = takewhile(lambda word: word not in services, words)
+        assert compose(FILLED_IN, *own, "--help").returncode == 0, words
+        assert words[0] == "up" or services.keys() & words
+    profiles = {name for service in services.values() for name in service.get("profiles", ())}
+    assert set(re.findall(r"--profile (\w+)", text_of("docs/deployment.md"))) == profiles
+
+
+def test_what_is_mounted_exists(services):
+    volumes = [volume for service in services.values() for volume in service.get("volumes", ())]
+    bound = {Path(v["source"]).relative_to(Path.cwd()) for v in volumes if v["type"] == "bind"}
+    assert {path for path in bound if (ROOT / path).exists()} == bound != set()
 
 
 def test_tamiz_parses_each_command_line_and_environment(services, monkeypatch):
     ours = {name: s for name, s in services.items() if s["image"].startswith("tamiz:")}
-    assert len(ours) == 7
+    assert len(ours) == 8
     for name, service in ours.items():
         mounted = {volume["target"]: volume["source"] for volume in service["volumes"]}
         environment = dict(service["environment"])
@@ -75,13 +127,16 @@ def test_tamiz_parses_each_command_line_and_environment(services, monkeypatch):
         assert f"://{settings.kafka.bootstrap_servers}" in advertised
         file_system = services["namenode"]["environment"]["CORE-SITE.XML_fs.defaultFS"]
         assert settings.archive.url.startswith(file_system)
+        store, server = address_of(settings.store), services["postgres"]["environment"]
+        assert (store.host, store.username) == ("postgres", server["POSTGRES_USER"])
+        assert environment["PGPASSWORD"] == server["POSTGRES_PASSWORD"] == "b@d/for:a#url"
         if name != "init":
             assert f":{settings.monitoring.port}/healthz" in service["healthcheck"]["test"][-1]
 
 
 def test_images_are_pinned_ports_are_on_loopback_and_workers_can_be_scaled(services):
     for name, service in services.items():
-        assert re.search(r":\d+\.\d+\.\d+$", service["image"])
+        assert re.search(r":v?\d+(\.\d+)+$", service["image"])
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", ()))
         assert "healthcheck" in service or name.endswith("init")
     assert not {"ports", "container_name", "hostname"} & services["worker"].keys()

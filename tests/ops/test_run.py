@@ -4,6 +4,7 @@ import psutil
 
 from harness import INSULT, ask, entries, insults, source_of, stop, until, wait_for_log
 from hdfs import archived
+from monitored import named_metrics, served_metrics
 
 
 def children(service, command):
@@ -13,7 +14,9 @@ def children(service, command):
     ]
 
 
-def test_run_keeps_every_configured_service_going(kafka, mongo_uri, collection):
+def test_run_keeps_every_service_going_and_serves_each_metric_that_is_named(
+    kafka, mongo_uri, collection
+):
     run = kafka.start("run", **source_of(mongo_uri, collection), MONITORING__STALL_SECONDS=8)
     until(lambda: ask(run, "/readyz")[0] == 200)
     children(run, "capture")[0].kill()
@@ -24,6 +27,9 @@ def test_run_keeps_every_configured_service_going(kafka, mongo_uri, collection):
     until(lambda: 'tamiz_flagged_total{process="worker-1"} 1.0' in ask(run, "/metrics")[1])
     assert 'tamiz_restarts_total{process="capture-1"} 1.0' in ask(run, "/metrics")[1]
     until(lambda: 'tamiz_waiting_rows{process="archive-1"} 1.0' in ask(run, "/metrics")[1])
+    until(lambda: ask(run, "/readyz")[0] == 200)
+    assert {"tamiz_lost_records", "process_cpu_seconds_total"} < named_metrics()
+    assert named_metrics() - served_metrics(ask(run, "/metrics")[1]) == set()
     stop(run)
     assert len(archived("archive", kafka.topics.flags)) == 1
     assert {entry["service"] for entry in entries(run)} == {
