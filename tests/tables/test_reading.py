@@ -146,6 +146,7 @@ def test_a_cell_under_no_name_is_kept():
 
 def test_a_txt_is_a_table_only_if_its_header_or_an_option_says_so():
     assert len(read("a.txt", "mensaje\nhola\tqué tal\n")) == 2
+    assert len(read("a.txt", text_column="text")) == 2
     assert len(read("a.txt", "id\ttext\n1\thola\n", format="txt")) == 2
     assert read("a.txt", "id\tdicho\n1\thola\n", text_column="dicho")[0].text == "hola"
 

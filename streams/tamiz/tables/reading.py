@@ -98,7 +98,7 @@ class InputFile:
             # Excel gives its tab-separated tables this suffix too.
             top = list(islice(lines, 1))
             lines, cells = chain(top, lines), "".join(top).split("\t")
-            kind = "tsv" if wanted.given or (cells[1:] and wanted.among(cells)) else kind
+            kind = "tsv" if cells[1:] and (wanted.given or wanted.among(cells)) else kind
         if kind == "txt":
             return Table("text", read_text(lines), share_read, ["text"])
         if kind == "jsonl":
