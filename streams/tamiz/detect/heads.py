@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tamiz.compiled import Bools, Doubles, Floats, Ints, helper, kernel
+from tamiz.compiled import AHEAD, Bools, Codes, Doubles, Floats, Ints, helper, kernel, prefetch
 from tamiz.features.rows import Rows
 
-_LANES = 4  # sums that are kept in one pass over a row
+Halves = NDArray[np.int16]
+
+_LANES = 12  # sums that are kept in one pass over a row: the shipped labels and topics
 _HALF_SCALE = 2.0**112  # between the exponents of half and single precision
 
 
@@ -23,7 +25,7 @@ class Linear:
         self.outputs, self.weights, self._bias = len(bias), weights, bias
 
     @cached_property
-    def _halves(self) -> NDArray[np.int16]:
+    def _halves(self) -> Halves:
         """For sparse rows: in half precision, as reading them from memory is most of the time."""
         spare = 0 if self.outputs == 1 else -self.outputs % _LANES
         # Always a copy, because NumPy asks for huge pages, which suit scattered reads.
@@ -38,7 +40,9 @@ class Linear:
 
     def __call__(self, inputs: Rows | Doubles) -> Doubles:
         if isinstance(inputs, Rows):
-            return _sparse(inputs.indptr, inputs.indices, inputs.values, self._halves, self._bias)
+            columns = inputs.indices.view(np.uint32)  # which need no check of their sign
+            multiply = _one_output if self.outputs == 1 else _many_outputs
+            return multiply(inputs.indptr, columns, inputs.values, self._halves, self._bias)
         return _dense(inputs, self._singles, self._bias)
 
 
@@ -70,38 +74,45 @@ def _widened(half: int) -> np.float32:
 
 
 @kernel
-def _sparse(
-    indptr: Ints, indices: Ints, values: Floats, weights: NDArray[np.int16], bias: Doubles
+def _one_output(
+    indptr: Ints, columns: Codes, values: Floats, weights: Halves, bias: Doubles
 ) -> Doubles:
-    logits = np.empty((len(values), len(bias)))
-    sums, flat = np.empty(max(weights.shape[1], _LANES), np.float32), weights.ravel()
+    logits, flat = np.empty((len(values), 1)), weights.ravel()
     for row in range(len(values)):
-        columns = indices[indptr[row] : indptr[row + 1]].view(np.uint32)  # needing no sign check
-        for lane in range(0, len(bias), _LANES):
-            first = second = third = fourth = np.float32(0)
-            if len(bias) == 1:  # The lanes take turns, as one sum would wait on each addition.
-                for at in range(len(columns) // _LANES):
-                    first += _widened(flat[columns[_LANES * at]])
-                    second += _widened(flat[columns[_LANES * at + 1]])
-                    third += _widened(flat[columns[_LANES * at + 2]])
-                    fourth += _widened(flat[columns[_LANES * at + 3]])
-                first += second + third + fourth
-                for column in columns[len(columns) // _LANES * _LANES :]:
-                    first += _widened(flat[column])
-            else:
-                for column in columns:
-                    first += _widened(weights[column, lane])
-                    second += _widened(weights[column, lane + 1])
-                    third += _widened(weights[column, lane + 2])
-                    fourth += _widened(weights[column, lane + 3])
-            sums[lane], sums[lane + 1], sums[lane + 2], sums[lane + 3] = (
-                first,
-                second,
-                third,
-                fourth,
-            )
-        for output in range(len(bias)):
-            logits[row, output] = sums[output] * _HALF_SCALE * values[row] + bias[output]
+        own = columns[indptr[row] : indptr[row + 1]]
+        # Four sums take turns, as one would wait on each addition.
+        first = second = third = fourth = np.float32(0)
+        for at in range(len(own) // 4):
+            first += _widened(flat[own[4 * at]])
+            second += _widened(flat[own[4 * at + 1]])
+            third += _widened(flat[own[4 * at + 2]])
+            fourth += _widened(flat[own[4 * at + 3]])
+        first += second + third + fourth
+        for column in own[len(own) // 4 * 4 :]:
+            first += _widened(flat[column])
+        logits[row, 0] = first * _HALF_SCALE * values[row] + bias[0]
+    return logits
+
+
+@kernel
+def _many_outputs(
+    indptr: Ints, columns: Codes, values: Floats, weights: Halves, bias: Doubles
+) -> Doubles:
+    """These weights do not fit in the cache, so each row of them is asked for ahead."""
+    logits, sums = np.empty((len(values), len(bias))), np.empty(_LANES, np.float32)
+    flat, width, last = weights.ravel(), weights.shape[1], len(columns) - 1
+    for first in range(0, len(bias), _LANES):
+        for row in range(len(values)):
+            sums[:] = 0
+            for at in range(indptr[row], indptr[row + 1]):
+                prefetch(weights, np.intp(columns[np.uint64(min(at + 2 * AHEAD, last))]))
+                start = columns[np.uint64(at)] * width + first
+                for lane in range(_LANES):
+                    sums[lane] += _widened(flat[np.uint64(start + lane)])
+            for output in range(first, min(first + _LANES, len(bias))):
+                logits[row, output] = (
+                    sums[output - first] * _HALF_SCALE * values[row] + bias[output]
+                )
     return logits
 
 
