@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from http.client import HTTPConnection
 from itertools import cycle, islice
 from pathlib import Path
@@ -18,15 +19,16 @@ from pymongo import MongoClient
 from pymongo.collection import Collection
 
 from measuring import CORES, compare, heated_chat, one_core
-from streaming import TOPICS, Rig, backlog, message, rig, throughput, timed
+from streaming import TOPICS, Rig, backlog, message, rig, send, throughput, timed
 from tamiz import Detector
 from tamiz.connectors import clients
 from tamiz.ops.local_mongo import find_mongod, local_mongo
 from tamiz.ops.processes import Child, free_port
-from tamiz.settings import Archive
+from tamiz.settings import Archive, Worker
 
 _ROUNDS = 3
 _BACKLOG, _DOCUMENTS, _SOAK, _SOAK_STEP = 600_000, 200_000, 2_000_000, 100_000
+_FOR_TWO, _SETTLE_S = 50_000, 10
 _RATE, _RATE_FOR_S, _WARM_UP_S, _A_WRITE = 1_000, 30, 3, 5
 _SLOW_MS, _SLOW_FOR_S = 3_000, 30
 
@@ -79,6 +81,23 @@ def services(detector: Detector, corpora: Path) -> None:
     compare(f"worker, {flags / len(texts):.1%} flagged", worker, "Quix Streams", quix)
     compare("worker", worker, "a bare loop", bare)
     compare("archive", archive, "the worker", worker)
+
+
+def two_workers(detector: Detector, corpora: Path) -> None:
+    """With `default`, as with `fast` the broker needs much of the second core."""
+    texts, rates = _texts(corpora, detector, _FOR_TWO), []
+    for count in (1, 2):
+        with rig(12) as ready:
+            workers = [
+                ready.start("default", pinned=False, WORKER__THREADS="1") for _ in range(count)
+            ]
+            for worker in workers:
+                wait_for(worker, "Reading")
+            time.sleep(_SETTLE_S)
+            send(ready, texts)
+            done = partial(ready.committed, TOPICS.messages, Worker().group_id)
+            rates.append(timed(workers[0], done, len(texts)).messages_per_second)
+    compare("two workers", rates[1], "one", rates[0])
 
 
 def _archiving(texts: Sequence[str]) -> float:

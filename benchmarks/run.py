@@ -20,7 +20,7 @@ from dashboard import dashboard
 from feedback import feedback, own_rows
 from interfaces.table import interfaces
 from measuring import chat, compare, one_core, seconds
-from pipeline import capture, latency, memory, services
+from pipeline import capture, latency, memory, services, two_workers
 from policies import policies
 from recipes import recipes
 from streaming import throughput
@@ -160,7 +160,7 @@ def _score_file(model: str, path: Path, rows: int) -> None:
 
 def main() -> None:
     scoring = quality, library, worker, second_opinion, commands
-    streaming = services, capture, latency, memory, policies, dashboard, api
+    streaming = services, two_workers, capture, latency, memory, policies, dashboard, api
     parts = {part.__name__: part for part in (*scoring, *streaming, feedback, own_rows, training)}
     every = parts | {
         "recipes": recipes,

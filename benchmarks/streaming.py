@@ -113,12 +113,14 @@ def message(number: int, text: str) -> dict[str, Any]:
 @contextmanager
 def backlog(texts: Sequence[str]) -> Iterator[Rig]:
     with one_core(CORES[0]), rig() as ready:
-        with closing(KafkaSink(ready.kafka)) as sink:
-            messages = map(message, range(len(texts)), texts)
-            sink.write(
-                [Record(TOPICS.messages, m["id"].encode(), orjson.dumps(m)) for m in messages]
-            )
+        send(ready, texts)
         yield ready
+
+
+def send(ready: Rig, texts: Sequence[str]) -> None:
+    with closing(KafkaSink(ready.kafka)) as sink:
+        messages = map(message, range(len(texts)), texts)
+        sink.write([Record(TOPICS.messages, m["id"].encode(), orjson.dumps(m)) for m in messages])
 
 
 def throughput(contestant: str, texts: Sequence[str], outputs: int) -> Throughput:

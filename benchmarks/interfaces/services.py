@@ -96,7 +96,7 @@ def capture(*, is_bare: bool) -> Iterator[Interface]:
 def dashboard() -> Iterator[Interface]:
     """It files each message as a flag, and then shows the queue and a search."""
     detector, now = Detector.load("fast"), datetime.now(UTC)
-    insult = _messages(["eres un inútil"])
+    insult = [message(0, "eres un inútil") | {"revision": 1}]
     [flag] = decide(insult, detector.score_many(["eres un inútil"]), {}, detector, now).flags
     with one_core(CORES[0]), rig() as ready:
         url, port = str(ready.folder / "db"), free_port()

@@ -17,6 +17,7 @@ Opener = Callable[[], AbstractContextManager[Interface]]
 _MODELS = "fast", "default"
 _PEER, _BARE_LOOP = "alt-profanity-check", "a bare Kafka loop"
 _FEWEST_TO_TRAIN_ON = 40
+_TOO_SHORT_S = 0.3  # to tell from the noise in start-up
 
 
 class Line(NamedTuple):
@@ -66,7 +67,7 @@ def _lines() -> Iterator[Line]:
 
 def interfaces(_: Detector, corpora: Path) -> None:
     """TAMIZ_BENCHMARK_INTERFACES chooses some, as in `score*fast`."""
-    every, baselines = loads(corpora), dict[str, list[float]]()
+    every, baselines = loads(corpora), dict[str, list[str]]()
     print("| interface | messages | count | s | s at 10× | MB | messages/s | beside | its rate |")
     print("|---|---|--:|--:|--:|--:|--:|---|--:|")
     for line in _lines():
@@ -86,7 +87,7 @@ def interfaces(_: Detector, corpora: Path) -> None:
             cells = [name, kind, f"{count:,}", *seconds, f"{costs[-1].megabytes:.0f}"]
             print(
                 "|",
-                " | ".join([*cells, _rounded(rate), line.baseline, _rounded(theirs)]),
+                " | ".join([*cells, rate, line.baseline, theirs]),
                 "|",
                 flush=True,
             )
@@ -98,7 +99,7 @@ def _measured(
     counts: list[int],
     is_single: bool,
     times: tuple[int, ...],
-) -> list[tuple[list[Cost], float]]:
+) -> list[tuple[list[Cost], str]]:
     """For each load, its cost at each size, and its rate at the largest with start-up left out."""
     with opened() as cost:
         for _ in range(2):  # The first may compile, or join a group.
@@ -107,9 +108,7 @@ def _measured(
         for load, count in zip(every.values(), counts, strict=True):
             sizes = [1] if is_single else [count * factor for factor in times]
             costs = [cost(load(size)) for size in sizes]
-            found.append((costs, sizes[-1] / max(costs[-1].seconds - start, 0.01)))
+            spent = costs[-1].seconds - start
+            rate = float(f"{sizes[-1] / max(spent, _TOO_SHORT_S):.2g}")
+            found.append((costs, "over " * (spent < _TOO_SHORT_S) + f"{rate:,g}"))
         return found
-
-
-def _rounded(rate: float) -> str:
-    return f"{float(f'{rate:.2g}'):,g}"
