@@ -44,6 +44,7 @@ _TASKS = {
 }
 # A recipe, its task, any more options, and the paper's figure on its own data.
 _ROWS = [
+    ("hate-speech", "HatEval", "", ""),
     ("argota/svm", "HatEval", "", "0.730"),
     ("argota/forest", "HatEval", "", "–, 0.596"),
     ("urrutia/regression", "OffendES", "", "0.82"),
@@ -79,7 +80,6 @@ _ROWS = [
     ("costa-jussa/forest", "Topics", "", "0.161, 0.057, 0.054"),
     ("costa-jussa/bert", "Topics", "", "0.487, 0.328, 0.324"),
     ("ait-ali-braham/roberta", "Jigsaw", "--set most=700 --set heads.model.longest=64", "0.842"),
-    ("hate-speech", "HatEval", "", ""),
 ]
 
 

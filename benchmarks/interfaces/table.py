@@ -17,7 +17,7 @@ Opener = Callable[[], AbstractContextManager[Interface]]
 _MODELS = "fast", "default"
 _PEER, _BARE_LOOP = "alt-profanity-check", "a bare Kafka loop"
 _FEWEST_TO_TRAIN_ON = 40
-_TOO_SHORT_S = 0.3  # to tell from the noise in start-up
+_TICKS_S, _NOISE_OF_START = 0.04, 0.15  # A shorter time gives only a bound on the rate.
 
 
 class Line(NamedTuple):
@@ -108,7 +108,7 @@ def _measured(
         for load, count in zip(every.values(), counts, strict=True):
             sizes = [1] if is_single else [count * factor for factor in times]
             costs = [cost(load(size)) for size in sizes]
-            spent = costs[-1].seconds - start
-            rate = float(f"{sizes[-1] / max(spent, _TOO_SHORT_S):.2g}")
-            found.append((costs, "over " * (spent < _TOO_SHORT_S) + f"{rate:,g}"))
+            spent, noise = costs[-1].seconds - start, _TICKS_S + _NOISE_OF_START * start
+            rate = float(f"{sizes[-1] / max(spent, noise):.2g}")
+            found.append((costs, "over " * (spent < noise) + f"{rate:,g}"))
         return found
