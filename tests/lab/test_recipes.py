@@ -72,7 +72,7 @@ def test_a_recipe_trains_saves_loads_and_scores(name, shelf, bases, tagger):
 @pytest.mark.parametrize("name", ["urrutia/regression", "ait-ali-braham/rationales"])
 def test_the_telling_word_is_the_reason_that_is_given(name, shelf):
     more = (
-        ['heads.model.layers=["rationale 8 0.03", "max"]', "heads.model.epochs=8"]
+        ['heads.model.layers=["rationale 8 0.2", "max"]', "heads.model.epochs=8"]
         if "rationales" in name
         else []
     )

@@ -11,10 +11,9 @@ LAYERS: dict[str, tuple[int, list[str]]] = {
     "conv": (SEQUENCE, ["filters", "size"]),
     "pool": (SEQUENCE, ["size"]),
     **dict.fromkeys(["lstm", "gru", "bilstm", "bigru", "context"], (SEQUENCE, ["units"])),
-    "rationale": (SEQUENCE, ["units", "cost"]),
+    "rationale": (SEQUENCE, ["units", "share"]),
     **dict.fromkeys(["sum", "mean", "max", "last", "attention"], (POOLING, [])),
 }
-_FRACTIONS = ("share", "cost")
 _LARGEST = 4096
 
 
@@ -25,7 +24,7 @@ def parsed(layer: str) -> tuple[str, list[float]]:
     wanted = LAYERS[name][1]
     try:
         numbers = [
-            float(text) if meaning in _FRACTIONS else int(text)
+            float(text) if meaning == "share" else int(text)
             for text, meaning in zip(written, wanted, strict=True)
         ]
     except ValueError:

@@ -9,6 +9,9 @@ from torch import Tensor, nn
 from torch.nn.functional import max_pool1d, pad, relu
 
 
+_FOR_DOUBT, _FOR_BREAKS = 0.1, 0.02  # what a rationale pays, beside missing its share
+
+
 class Layer(nn.Module):
     width: int  # of what it gives
 
@@ -76,9 +79,9 @@ class Rationale(Layer):
     It learns through a relaxed draw, which is steadier than the paper's policy gradient.
     """
 
-    def __init__(self, width: int, units: int, cost: float) -> None:
+    def __init__(self, width: int, units: int, share: float) -> None:
         super().__init__()
-        self.width, self._cost = width, cost
+        self.width, self._share = width, share
         self.reader = Recurrent(nn.LSTM, True, width, units, keeps_input=True)
         self.judge = nn.Linear(self.reader.width, 1)
         nn.init.ones_(self.judge.bias)  # Later layers learn nothing until they see some words.
@@ -93,8 +96,14 @@ class Rationale(Layer):
         return states * chosen[..., None]
 
     def penalty(self) -> Tensor:
+        """For missing its share of the batch's words: a cost for each ends in choosing none."""
         chosen = self.marks.sigmoid()
-        return torch.mean(self._cost * (chosen.sum(1) + chosen.diff().abs().sum(1) / 4))
+        undecided, broken = chosen * (1 - chosen), chosen.diff().abs().sum() / chosen.numel()
+        return (
+            (chosen.mean() - self._share).abs()
+            + _FOR_DOUBT * undecided.mean()
+            + _FOR_BREAKS * broken
+        )
 
 
 def _pool(width: int, size: int) -> Layer:
