@@ -3,6 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 import peers
 from measuring import one_core, seconds
 from tamiz import Detector
@@ -19,7 +21,7 @@ def training(_: Detector, corpora: Path) -> None:
     every = (row for row in read_corpus("offendes", corpora) if row.split != "test")
     rows = sample((row._replace(truth={"score": row.truth["score"]}) for row in every), None)
     tenth = rows[: len(rows) // 10]
-    with one_core():
+    with one_core(), threadpool_limits(1):  # or two threads of BLAS would spin on it
         ours, less, theirs = seconds(
             partial(_ours, rows), partial(_ours, tenth), partial(_theirs, rows)
         )

@@ -35,7 +35,7 @@ def experiment(
     encoding: options.Encoding = "utf-8-sig",
     sheet: options.Sheet = None,
 ) -> None:
-    """Compare some ninety models in seven phases. Run it again to resume."""
+    """Compare about a hundred models in seven phases. Run it again to resume."""
     if bool(file) == bool(corpus):
         raise FileError("Give either a labelled file, or --corpus NAME.")
     from tamiz.lab.corpora import OWN_ROWS, read_corpus

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import max_pool1d, pad, relu
 
-
 _FOR_DOUBT, _FOR_BREAKS = 0.1, 0.02  # what a rationale pays, beside missing its share
 
 
