@@ -28,12 +28,9 @@ def shipped_models() -> dict[str, str]:
 
 
 def folder_of(model: str | PathLike[str]) -> Path:
-    shipped = shipped_models()
-    return (
-        SHIPPED_MODELS / shipped[model]
-        if isinstance(model, str) and model in shipped
-        else Path(model)
-    )
+    if isinstance(model, str) and model in (shipped := shipped_models()):
+        return SHIPPED_MODELS / shipped[model]
+    return Path(model)
 
 
 class Detector:

@@ -105,7 +105,7 @@ def _many_outputs(
         for row in range(len(values)):
             sums[:] = 0
             for at in range(indptr[row], indptr[row + 1]):
-                prefetch(weights, np.intp(columns[np.uint64(min(at + 2 * AHEAD, last))]))
+                prefetch(weights, columns[np.uint64(min(at + 2 * AHEAD, last))])
                 start = columns[np.uint64(at)] * width + first
                 for lane in range(_LANES):
                     sums[lane] += _widened(flat[np.uint64(start + lane)])

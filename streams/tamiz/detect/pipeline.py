@@ -77,9 +77,9 @@ class Pipeline:
     def cut(self, texts: Sequence[str]) -> tuple[Tokens, Windows]:
         tokens = self.normaliser(texts)
         windows = self._cut(tokens)
-        return tokens, windows if self.manifest.excerpts else without_excerpts(
-            windows, tokens, self.manifest.window
-        )
+        if not self.manifest.excerpts:
+            windows = without_excerpts(windows, tokens, self.manifest.window)
+        return tokens, windows
 
     def run(self, texts: Sequence[str], *, labels: bool) -> Pass:
         """Without `labels`, only the steps that the score needs: their weights fit in the cache."""

@@ -88,10 +88,10 @@ class Rationale(Layer):
 
     def forward(self, states: Tensor) -> Tensor:
         self.marks = self.judge(self.reader(states))[..., 0]
-        if not self.training:
-            return states * (self.marks > 0)[..., None]
-        drawn = torch.sigmoid(self.marks + torch.rand_like(self.marks).logit(1e-6))
-        chosen: Tensor = drawn + ((drawn > 0.5).float() - drawn).detach()
+        chosen: Tensor = self.marks > 0
+        if self.training:
+            drawn = torch.sigmoid(self.marks + torch.rand_like(self.marks).logit(1e-6))
+            chosen = drawn + ((drawn > 0.5).float() - drawn).detach()
         return states * chosen[..., None]
 
     def penalty(self) -> Tensor:

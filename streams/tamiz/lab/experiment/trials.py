@@ -1,7 +1,6 @@
 """One model of the experiment: trained and measured once, and then read back from its file."""
 
 import json
-import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from tamiz.lab.composed.saving import save_composed
 from tamiz.lab.composed.schema import Composition
 from tamiz.lab.dataset import sample
 from tamiz.lab.examples import Example, Split
+from tamiz.lab.output_folder import drafted
 from tamiz.lab.recipe_files import Table, merged, read_recipe, validated
 from tamiz.text.normaliser import Normaliser
 
@@ -107,10 +107,8 @@ class Bench:
         plan = json.dumps([self._digest, recipe.model_dump(mode="json"), keep_as])
         path = self._folder / "trials" / f"{sha256(plan.encode()).hexdigest()[:16]}.json"
         if keep_as:  # Beside its model, which a run with other options replaces.
-            path = self._folder / "models" / keep_as / path.name
+            path = self._folder / "models" / keep_as / f"trial-{path.name}"
         if not path.exists():
-            if keep_as:
-                shutil.rmtree(path.parent, ignore_errors=True)
             (draft := self._folder / "trial.part").write_text(
                 json.dumps(self._measure(recipe, keep_as))
             )
@@ -123,7 +121,10 @@ class Bench:
         bundle, _ = compose(keep_as or "trial", recipe, material)
         found = {"rows": len(material.training.truth), "seconds": time.monotonic() - started}
         if keep_as:
-            save_composed(self._folder / "models" / keep_as, bundle, recipe, material)
+            for stale in (folder := self._folder / "models" / keep_as).glob("trial-*.json"):
+                stale.unlink()
+            with drafted(folder) as draft:
+                save_composed(draft, bundle, recipe, material)
         rows = self._rows["test" if keep_as else "validation"]
         figures = evaluation.score(Detector(bundle), rows).figures()
         return found | {name: figures[name] or 0 for name in ("precision", "recall", "f1", "auc")}
