@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 LAB := $(VENV)/lab-installed
 
-.PHONY: demo test faults lint docs setup benchmark models lock clean
+.PHONY: demo test faults lint docs setup setup-lab benchmark models lock clean
 
 demo: setup
 	@$(BIN)/tamiz demo $(ARGS)
@@ -35,19 +35,21 @@ models: $(LAB)
 
 setup: $(INSTALLED)
 
+setup-lab: $(LAB)
+
 $(INSTALLED): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "tamiz needs Python 3.11 or later. Name one: make PYTHON=python3.12 demo"; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 	@echo "Installing the pinned libraries; this takes a minute or two, once."
-	$(BIN)/pip install --quiet --no-deps --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-compile --no-deps --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
 	@echo "Compiling the scoring code for this machine."
 	@$(BIN)/python -c 'from tamiz import Detector; Detector.load().warm_up()'
 	@touch $@
 
 $(LAB): $(INSTALLED) requirements-lab.txt
-	$(BIN)/pip install --quiet --constraint requirements.lock --requirement requirements-lab.txt click
+	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --requirement requirements-lab.txt click
 	@touch $@
 
 # Needs uv.

@@ -21,9 +21,14 @@ def edit_manifest(folder, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-def test_saving_again_keeps_the_checksum_and_the_verdicts(folder, tmp_path):
+def test_saving_again_keeps_the_verdicts_and_in_one_format_the_checksum(folder, tmp_path):
     Bundle.load(folder).save(tmp_path / "copy")
-    assert Detector.load(tmp_path / "copy").score(INSULT) == Detector.load("fast").score(INSULT)
+    Bundle.load(tmp_path / "copy").save(tmp_path / "again")
+    first, copy, again = (
+        Detector.load(path).score(INSULT).to_dict()
+        for path in (folder, tmp_path / "copy", tmp_path / "again")
+    )
+    assert copy == again == first | {"model": copy["model"]}
 
 
 @pytest.mark.parametrize("name", ["bundle.json", "weights.safetensors", "lexicon.safetensors"])

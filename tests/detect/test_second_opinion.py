@@ -12,7 +12,7 @@ from harness import HARMLESS, INSULT
 from tamiz import Detector
 from tamiz.detect.bundle import Bundle
 from tamiz.detect.detector import SHIPPED_MODELS
-from tamiz.detect.second_opinion import Transformer
+from tamiz.detect.graph import Graph
 from tamiz.features.pieces import NO_TOKEN, pieces_of
 from tamiz.lab.written_rows import suite
 
@@ -22,8 +22,8 @@ DEFAULT = SHIPPED_MODELS / "default"
 @pytest.fixture
 def read(monkeypatch):
     """The pieces of each window that reaches the transformer."""
-    calls, run = [], Transformer._run
-    monkeypatch.setattr(Transformer, "_run", lambda self, f: calls.append(f["ids"]) or run(self, f))
+    calls, run = [], Graph._run
+    monkeypatch.setattr(Graph, "_run", lambda self, f: calls.append(f["ids"]) or run(self, f))
     return calls
 
 
