@@ -42,14 +42,14 @@ $(INSTALLED): pyproject.toml requirements.lock
 		{ echo "tamiz needs Python 3.11 or later. Name one: make PYTHON=python3.12 demo"; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 	@echo "Installing the pinned libraries; this takes a minute or two, once."
-	$(BIN)/pip install --quiet --no-compile --no-deps --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
 	@echo "Compiling the scoring code for this machine."
 	@$(BIN)/python -c 'from tamiz import Detector; Detector.load().warm_up()'
 	@touch $@
 
 $(LAB): $(INSTALLED) requirements-lab.txt
-	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --requirement requirements-lab.txt click
+	$(BIN)/pip install --quiet --constraint requirements.lock --requirement requirements-lab.txt click
 	@touch $@
 
 # Needs uv.
