@@ -1,11 +1,11 @@
 """The head of kind `onnx` with a gate: a transformer judges again the windows that get through."""
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from tamiz.compiled import Doubles, Longs
 from tamiz.detect.graph import Graph, Opinions
 from tamiz.features.pieces import pieces_of
+from tamiz.features.vocabularies import read_tokenizer
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import Windows
 
@@ -16,10 +16,7 @@ _PART_READ, _PART_UNREAD = 1.5, 4.0
 class Transformer:
     def __init__(self, graph: bytes, vocabulary: bytes, threads: int | None = None) -> None:
         self._graph = Graph(graph, threads)
-        try:
-            self._tokenizer = Tokenizer.from_buffer(vocabulary)
-        except Exception as error:  # It has no narrower one.
-            raise ValueError(str(error)) from error
+        self._tokenizer = read_tokenizer(vocabulary)
         self.outputs = self._graph.first_output_size
 
     def __call__(self, tokens: Tokens, ranges: Longs) -> Opinions:

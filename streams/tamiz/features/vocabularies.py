@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from itertools import count, repeat
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from tamiz.features import spacy_words
 from tamiz.features.passages import Passage
 from tamiz.features.rows import Rows
 from tamiz.features.term_kinds import Reading, needs_tags, terms_of
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 TERMS, PIECES = "terms", "pieces"
 VOCABULARY_FILE = "vocabulary.json"
@@ -58,6 +61,7 @@ class Terms:
         kept, values = np.arange(len(rows)), np.ones(len(passages))
         if self._weighting != "labels":
             kept = np.flatnonzero(indices != UNKNOWN)
+        if self._weighting not in ("labels", "counts"):
             cells = rows[kept] * self.columns + indices[kept]
             _, places, repeats = np.unique(cells, return_index=True, return_counts=True)
             once = kept[places]
@@ -73,12 +77,7 @@ class Pieces:
     """A pretrained transformer's own tokenizer, with a short symbol for each mention and link."""
 
     def __init__(self, vocabulary: bytes) -> None:
-        from tokenizers import Tokenizer  # which the ensemble does without
-
-        try:
-            self._tokenizer = Tokenizer.from_buffer(vocabulary)
-        except Exception as error:  # It has no narrower one.
-            raise ValueError(str(error)) from error
+        self._tokenizer = read_tokenizer(vocabulary)
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MOST_PIECES)
         self.columns: int = self._tokenizer.get_vocab_size()
@@ -88,6 +87,16 @@ class Pieces:
         rows = np.repeat(np.arange(len(ids)), list(map(len, ids)))
         indices = np.array([piece for pieces in ids for piece in pieces], np.int32)
         return _rows(rows, indices, np.zeros_like(indices), firsts, np.ones(len(ids)))
+
+
+def read_tokenizer(vocabulary: bytes) -> "Tokenizer":
+    """Raises ValueError if it is not one."""
+    from tokenizers import Tokenizer  # which the ensemble does without
+
+    try:
+        return Tokenizer.from_buffer(vocabulary)
+    except Exception as error:  # It has no narrower one.
+        raise ValueError(str(error)) from error
 
 
 def _plain(text: str) -> str:

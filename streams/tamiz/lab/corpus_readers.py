@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from tamiz.detect.spans import ABUSE
-from tamiz.lab.examples import Example, Marks, Split, bucket, sliced
+from tamiz.lab.examples import Example, Marks, Split, is_for_testing, sliced
 
 _HARMLESS = dict.fromkeys(("score", *ABUSE, "severe", "targeted", "aggressive"), False)
 _CLEAN = _HARMLESS | {"obscene": False}
@@ -202,7 +202,7 @@ def wiki_context(folder: Path) -> Iterator[Example]:
 def _everyday(sentences: Iterable[str]) -> Iterator[Example]:
     """Unlabelled everyday sentences, taken as harmless. A tenth is kept as a test split."""
     for text in dict.fromkeys(filter(None, map(str.strip, sentences))):
-        yield _example(text, _CLEAN, bucket(text, 10, "test") == 0)
+        yield _example(text, _CLEAN, is_for_testing(text))
 
 
 def lines(*paths: Path) -> list[str]:

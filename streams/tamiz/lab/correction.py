@@ -1,7 +1,7 @@
 """Learning on top of a model: it is frozen, and a linear head on n-grams corrects its logits."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,7 @@ from tamiz.features.featurisers import featuriser
 from tamiz.lab.correction_fit import Matrix, Problem
 from tamiz.lab.dataset import UNJUDGED, Dataset, as_matrix
 from tamiz.lab.examples import Example, bucket, fingerprint
+from tamiz.lab.progress import Report
 from tamiz.lab.written_rows import LANGUAGES, training_examples
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import Windows
@@ -33,8 +34,6 @@ _FEATURISERS = [featuriser(group.kind, group.options, {}) for group in _GROUPS]
 _WIDTHS = [one.columns for one in _FEATURISERS]
 _ANCHORS = 12_000
 _FOLDS = 4
-
-Report = Callable[[float], None]
 
 
 class Correction:

@@ -45,6 +45,11 @@ def is_held_out(key: str) -> bool:
     return bucket(key, _VALIDATION_SHARE, "validation") == 0
 
 
+def is_for_testing(text: str) -> bool:
+    """A tenth of a source that has no test split of its own."""
+    return bucket(text, 10, "test") == 0
+
+
 def with_concern(example: Example) -> Example:
     if not all(topic in example.truth for topic in TOPICS):
         return example

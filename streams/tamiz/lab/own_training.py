@@ -1,7 +1,7 @@
 """`tamiz train`: a model from a user's rows, on top of another, with its card."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from tamiz.detect.detector import Detector, folder_of
@@ -9,10 +9,9 @@ from tamiz.lab.card import CARD_FILE
 from tamiz.lab.correction import Correction, taught_rows
 from tamiz.lab.examples import Example
 from tamiz.lab.output_folder import BASE_CARDS
+from tamiz.lab.progress import Report
 from tamiz.lab.promotion import checks
 from tamiz.lab.seen import remembering
-
-Report = Callable[[float], None]
 
 _ENOUGH_HELD_OUT = 500  # to judge by, with no cross-validation
 

@@ -10,7 +10,6 @@ from tamiz.lab import training
 from tamiz.lab.card import write_card
 from tamiz.lab.composed.fitting import compose
 from tamiz.lab.composed.material import Shelf
-from tamiz.lab.composed.parts import Report
 from tamiz.lab.composed.saving import save_composed
 from tamiz.lab.composed.schema import Composition
 from tamiz.lab.corpora import OWN_ROWS, read_corpus
@@ -18,6 +17,7 @@ from tamiz.lab.downloads import default_folder
 from tamiz.lab.examples import Example
 from tamiz.lab.lexicon_build import build_normaliser, shipped_normaliser
 from tamiz.lab.pool import pooled
+from tamiz.lab.progress import Report
 from tamiz.lab.recipe import Recipe
 from tamiz.lab.seen import remembering
 

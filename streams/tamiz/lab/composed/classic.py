@@ -19,9 +19,10 @@ from tamiz.compiled import Doubles
 from tamiz.detect.bundle import Step
 from tamiz.detect.steps import LINEAR, TREES
 from tamiz.errors import TrainingError
-from tamiz.lab.composed.parts import Inputs, Lesson, Part, Report
+from tamiz.lab.composed.parts import Inputs, Lesson, Part
 from tamiz.lab.composed.schema import Classic
 from tamiz.lab.ensemble import Target, fit_regression, flattened
+from tamiz.lab.progress import Report
 
 _LEARNERS: dict[str, Callable[..., Any]] = {
     "naive_bayes": lambda random_state, **options: MultinomialNB(**options),

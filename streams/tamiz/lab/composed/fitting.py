@@ -17,12 +17,13 @@ from tamiz.lab.composed.classic import fit_classic
 from tamiz.lab.composed.featurising import fit_featuriser
 from tamiz.lab.composed.lessons import by_class, classes_of, weights_of
 from tamiz.lab.composed.material import Material, Sheet
-from tamiz.lab.composed.parts import Inputs, Lesson, Part, Report
+from tamiz.lab.composed.parts import Inputs, Lesson, Part
 from tamiz.lab.composed.schema import Classic, Composition, Layered, Mean, Pretrained
 from tamiz.lab.composed.search import searched
 from tamiz.lab.examples import LABELS
 from tamiz.lab.extra import lab_extra
 from tamiz.lab.finishing import calibrated
+from tamiz.lab.progress import Report
 
 _SCORE_STEP, _LABEL_STEP = "final_score", "final_labels"
 
@@ -96,10 +97,12 @@ class _Fitting:
         self, name: str, head: Classic | Layered | Pretrained, members: Bools | None, report: Report
     ) -> None:
         seed, sheets = self._recipe.seed, self._sheets(head)
-        if not isinstance(head, Classic):
+        if isinstance(head, Layered):
             with lab_extra("A network"):
-                from tamiz.lab.composed import layered, pretrained
-        if isinstance(head, Pretrained):
+                from tamiz.lab.composed import layered
+        elif isinstance(head, Pretrained):
+            with lab_extra("A network"):
+                from tamiz.lab.composed import pretrained
             head = head.model_copy(update={"reads": [f"{name}_pieces"]})
             self._featurisers[head.reads[0]] = pieces = pretrained.tokenizer(head)
             self._part += pieces.part

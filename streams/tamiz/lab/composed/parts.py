@@ -15,8 +15,6 @@ from tamiz.features.rows import Rows
 from tamiz.lab.composed.material import Sheet
 from tamiz.lab.dataset import as_matrix
 
-Report = Callable[[float], None]
-
 
 @dataclass(frozen=True)
 class Part:

@@ -11,10 +11,10 @@ from tamiz.errors import TrainingError
 from tamiz.lab.composed.classic import estimator
 from tamiz.lab.composed.featurising import NoTermsError, fit_featuriser
 from tamiz.lab.composed.material import Sheet
-from tamiz.lab.composed.parts import Report
 from tamiz.lab.composed.schema import Classic, Composition, Features, Search
 from tamiz.lab.dataset import UNJUDGED
 from tamiz.lab.examples import bucket
+from tamiz.lab.progress import Report
 
 _FOLDS = 3
 

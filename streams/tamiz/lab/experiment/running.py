@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tamiz.errors import TrainingError, suggest
 from tamiz.features.spacy_words import TAGGERS, pipeline
-from tamiz.lab.examples import Example, bucket
+from tamiz.lab.examples import Example, is_for_testing
 from tamiz.lab.experiment.phases import CURVES, TITLES, Phases
 from tamiz.lab.experiment.trials import Bench, Result
 from tamiz.lab.extra import lab_extra
@@ -20,7 +20,7 @@ _CURVES_FILE = "learning-curves.png"
 
 def with_test_rows(rows: Sequence[Example]) -> list[Example]:
     """A user's file has none, so a tenth becomes them."""
-    return [r._replace(split="test") if bucket(r.text, 10, "test") == 0 else r for r in rows]
+    return [r._replace(split="test") if is_for_testing(r.text) else r for r in rows]
 
 
 def run_experiment(
