@@ -44,3 +44,17 @@ def test_with_no_writable_home_kernels_are_cached_only_in_a_private_folder(
     run = subprocess.run([sys.executable, "one.py"], env=environment, capture_output=True)
     assert run.stdout.strip() == b"7", run.stderr
     assert any(private.rglob("*.nbc")) == is_cached
+
+
+def test_a_kernel_is_compiled_again_when_something_that_it_imports_changes(tmp_path):
+    shutil.copytree(ROOT / "streams/tamiz", "tamiz", ignore=shutil.ignore_patterns("__pycache__"))
+    Path("tamiz/between.py").write_text("\nfrom tamiz.number import NUMBER")
+    Path("one.py").write_text(
+        "from tamiz.compiled import kernel\nfrom tamiz.between import NUMBER\n"
+        "one = kernel(lambda: NUMBER)\nprint(one(), len(one.stats.cache_hits))"
+    )
+    said = []
+    for number in (7, 7, 80):
+        Path("tamiz/number.py").write_text(f"NUMBER = {number}")
+        said.append(subprocess.check_output([sys.executable, "one.py"], text=True).strip())
+    assert said == ["7 0", "7 1", "80 0"]

@@ -1,16 +1,7 @@
-"""How hot loops are compiled.
+"""How hot loops are compiled."""
 
-numba's cache notices only edits to a kernel's own file. So kernels pass arrays between files, and
-after changing a constant or the hash that they import you must run `make clean`.
-"""
-
-import os
-import stat
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
-from tempfile import gettempdir
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -19,6 +10,8 @@ from numba import config, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
+
+from tamiz.kernel_cache import LOCATORS
 
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
@@ -31,32 +24,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, and cache beside the source or, failing that, in the user's home."""
+    """Compile on first use, and keep the result for later runs."""
     compile_ = partial(njit, nogil=True, error_model="numpy")
+    before, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, LOCATORS
     try:
         return cast(Function, compile_(cache=True)(function))
-    except RuntimeError:  # Neither is writable, as for a service account with no home.
-        folder = _private_temporary_folder()
-    before, config.CACHE_DIR = config.CACHE_DIR, folder
-    try:
-        return cast(Function, compile_(cache=bool(folder))(function))
+    except RuntimeError:  # There is nowhere to keep it.
+        return cast(Function, compile_(function))
     finally:
-        config.CACHE_DIR = before
+        config.CACHE_LOCATOR_CLASSES = before
 
 
-def _private_temporary_folder() -> str:
-    """Empty if there is none to trust: whoever can write the cache can run code."""
-    with suppress(OSError, AttributeError):
-        folder = Path(gettempdir()) / f"tamiz-kernels-{os.getuid()}"
-        folder.mkdir(mode=0o700, exist_ok=True)
-        status = folder.lstat()
-        if status.st_uid == os.getuid() and status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o700:
-            return str(folder)
-    return ""
+def stage(function: Function) -> Function:
+    """Compile a function that only kernels call. Each call from Python would cost a microsecond."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only kernels call and that allocates nothing.
+    """A stage that allocates nothing.
 
     Without numba's runtime, passing an array costs no atomic reference count.
     """

@@ -1,5 +1,6 @@
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 
 from tamiz.text.repeats import unrepeated
 from tamiz.text.windows import WindowCutter
@@ -65,4 +66,4 @@ def test_ordinary_prose_that_repeats_a_phrase_has_no_filler(normaliser):
             )
         ]
     )
-    assert not len(unrepeated(tokens.table, tokens.bounds)[0])
+    assert not len(njit(unrepeated)(tokens.table, tokens.bounds)[0])

@@ -43,7 +43,6 @@ class Manifest:
     steps: list[Step]
     score_step: str  # the head that gives the score's logit
     label_step: str | None  # and the one for the labels and topics, if there are any
-    extras: list[str] = field(default_factory=list)  # of the tamiz package, that serving needs
     excerpts: bool = True  # whether the heated parts of a short message are scored alone too
 
     @property
@@ -88,6 +87,7 @@ class Bundle:
             if checksum != _checksum(content):
                 raise ValueError(f"{MANIFEST_FILE} does not match its checksum")
             files, steps, _ = (content.pop(key) for key in ("files", "steps", "format"))
+            content.pop("extras", None)  # Older bundles have it, always empty.
             manifest = Manifest(**content, steps=[Step(**step) for step in steps])
             parts = {part: _read(_path(folder, part), files[part]) for part in files}
             lexicon, weights = (safetensors.numpy.load(parts.pop(part)) for part in _ARRAY_PARTS)

@@ -101,7 +101,8 @@ class Detector:
         for chunk in chunks(texts):
             run = self.pipeline.run(chunk, labels=True)
             spans, about = self._spans.offences(run), self._spans.topics(run)
-            rows = enumerate(run.probabilities().tolist())
+            # The garbage collector stops following a tuple of numbers, but never a list.
+            rows = enumerate(map(tuple, run.probabilities().tolist()))
             details += [(row, spans.get(at, ()), about.get(at, ())) for at, row in rows]
         return details
 

@@ -10,40 +10,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tamiz.compiled import AHEAD, Bools, Codes, Doubles, Floats, Ints, helper, kernel, prefetch
+from tamiz.compiled import Bools, Doubles, Floats, Ints, kernel
+from tamiz.detect.halves import LANES, SCALE, SUMS, Halves, add_up, packed
 from tamiz.features.rows import Rows
-
-Halves = NDArray[np.int16]
-
-_LANES = 12  # sums that are kept in one pass over a row: the shipped labels and topics
-_HALF_SCALE = 2.0**112  # between the exponents of half and single precision
 
 
 class Linear:
+    """On hashed features or dense columns, a plan runs it with others and does not call it."""
+
     def __init__(self, weights: NDArray[Any], bias: Doubles) -> None:
         """`weights` has a row for each input column and a column for each output."""
-        self.outputs, self.weights, self._bias = len(bias), weights, bias
+        self.outputs, self.weights, self.bias = len(bias), weights, bias
 
     @cached_property
-    def _halves(self) -> Halves:
-        """For sparse rows: in half precision, as reading them from memory is most of the time."""
-        spare = 0 if self.outputs == 1 else -self.outputs % _LANES
-        # Always a copy, because NumPy asks for huge pages, which suit scattered reads.
-        return np.pad(np.ascontiguousarray(self.weights, "f2"), ((0, 0), (0, spare))).view(np.int16)
-
-    @cached_property
-    def _singles(self) -> Floats:
-        return np.ascontiguousarray(self.weights, np.float32)
+    def _blocks(self) -> list[tuple[Halves, Doubles]]:
+        parts = (slice(first, first + LANES) for first in range(0, self.outputs, LANES))
+        return [(packed([list(self.weights.T[part])])[0], self.bias[part]) for part in parts]
 
     def accepts(self, columns: int) -> bool:
         return self.weights.shape == (columns, self.outputs)
 
-    def __call__(self, inputs: Rows | Doubles) -> Doubles:
-        if isinstance(inputs, Rows):
-            columns = inputs.indices.view(np.uint32)  # which need no check of their sign
-            multiply = _one_output if self.outputs == 1 else _many_outputs
-            return multiply(inputs.indptr, columns, inputs.values, self._halves, self._bias)
-        return _dense(inputs, self._singles, self._bias)
+    def __call__(self, rows: Rows) -> Doubles:
+        indptr, columns, _, values = rows
+        return np.hstack([_of_rows(indptr, columns, values, *block) for block in self._blocks])
 
 
 class Choice:
@@ -67,62 +56,11 @@ class Choice:
         return np.asarray(with_it - without)
 
 
-@helper
-def _widened(half: int) -> np.float32:
-    """A half-precision number divided by _HALF_SCALE, exactly. numba has no such type."""
-    return np.int32(half << 13 & ~0x70000000).view(np.float32)
-
-
 @kernel
-def _one_output(
-    indptr: Ints, columns: Codes, values: Floats, weights: Halves, bias: Doubles
-) -> Doubles:
-    logits, flat = np.empty((len(values), 1)), weights.ravel()
+def _of_rows(indptr: Ints, columns: Ints, values: Floats, halves: Halves, bias: Doubles) -> Doubles:
+    logits, sums = np.empty((len(values), len(bias))), np.empty(SUMS, np.float32)
     for row in range(len(values)):
-        own = columns[indptr[row] : indptr[row + 1]]
-        # Four sums take turns, as one would wait on each addition.
-        first = second = third = fourth = np.float32(0)
-        for at in range(len(own) // 4):
-            first += _widened(flat[own[4 * at]])
-            second += _widened(flat[own[4 * at + 1]])
-            third += _widened(flat[own[4 * at + 2]])
-            fourth += _widened(flat[own[4 * at + 3]])
-        first += second + third + fourth
-        for column in own[len(own) // 4 * 4 :]:
-            first += _widened(flat[column])
-        logits[row, 0] = first * _HALF_SCALE * values[row] + bias[0]
-    return logits
-
-
-@kernel
-def _many_outputs(
-    indptr: Ints, columns: Codes, values: Floats, weights: Halves, bias: Doubles
-) -> Doubles:
-    """These weights do not fit in the cache, so each row of them is asked for ahead."""
-    logits, sums = np.empty((len(values), len(bias))), np.empty(_LANES, np.float32)
-    flat, width, last = weights.ravel(), weights.shape[1], len(columns) - 1
-    for first in range(0, len(bias), _LANES):
-        for row in range(len(values)):
-            sums[:] = 0
-            for at in range(indptr[row], indptr[row + 1]):
-                prefetch(weights, columns[np.uint64(min(at + 2 * AHEAD, last))])
-                start = columns[np.uint64(at)] * width + first
-                for lane in range(_LANES):
-                    sums[lane] += _widened(flat[np.uint64(start + lane)])
-            for output in range(first, min(first + _LANES, len(bias))):
-                logits[row, output] = (
-                    sums[output - first] * _HALF_SCALE * values[row] + bias[output]
-                )
-    return logits
-
-
-@kernel
-def _dense(inputs: Doubles, weights: Floats, bias: Doubles) -> Doubles:
-    logits = np.empty((len(inputs), len(bias)))
-    for row in range(len(inputs)):
+        add_up(columns[indptr[row] : indptr[row + 1]], halves, len(bias), sums)
         for output in range(len(bias)):
-            total = bias[output]
-            for column in range(len(weights)):
-                total += weights[column, output] * inputs[row, column]
-            logits[row, output] = total
+            logits[row, output] = sums[output] * SCALE * values[row] + bias[output]
     return logits

@@ -1,6 +1,7 @@
 """Running a bundle's steps over a chunk of messages."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,16 +10,16 @@ import numpy as np
 from tamiz.compiled import Doubles, Floats
 from tamiz.detect.bundle import Bundle, Step
 from tamiz.detect.heads import Linear
+from tamiz.detect.plan import Plan, Results, width_of
 from tamiz.detect.pooling import calibrate, discounts
-from tamiz.detect.steps import ONNX, READS_PASSAGES, built, is_gated
+from tamiz.detect.steps import ONNX, built, is_gated
 from tamiz.detect.trees import Trees
-from tamiz.features.passages import passages_of
 from tamiz.features.vocabularies import PIECES, TERMS
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import WindowCutter, Windows, without_excerpts
 
-_CHUNK_CHARACTERS = 64_000  # so that a chunk's arrays stay in the processor's cache
+_CHUNK_CHARACTERS = 48_000  # so that a chunk's arrays stay in the processor's cache
 # Roughly how many times longer than the ensemble a model takes, if it has a step of this kind.
 _SLOWNESS = {TERMS: 20, ONNX: 20, PIECES: 400}
 _MESSAGE_OVERHEAD = 30  # what a message costs beyond its text, in characters
@@ -27,7 +28,7 @@ _MESSAGE_OVERHEAD = 30  # what a message costs beyond its text, in characters
 class Pass(NamedTuple):
     tokens: Tokens
     windows: Windows
-    results: dict[str, Any]  # of each step, one row a window
+    results: Results
     # These have a row a window, and a column for the score and for any labels and topics.
     logits: Doubles
     discounts: Doubles
@@ -48,31 +49,33 @@ class Pipeline:
         self.normaliser = Normaliser.from_arrays(bundle.lexicon, manifest.classes)
         self._calibration: Doubles = bundle.weights["calibration"]
         self.has_second_opinion = any(map(is_gated, manifest.steps))
-        self._reads_passages = any(step.kind in READS_PASSAGES for step in manifest.steps)
         self.slowness = max(_SLOWNESS.get(step.kind, 1) for step in manifest.steps)
         self._cut = WindowCutter(manifest.window, manifest.classes, self.has_second_opinion)
         self._widths: dict[str, int] = {}
-        self._steps = [(step, self._build(step, bundle, threads)) for step in manifest.steps]
+        self._parts = {step.name: self._build(step, bundle, threads) for step in manifest.steps}
         self._evidence: dict[int, dict[str, Floats]] = {}
         self._last_steps = [step for step in (manifest.score_step, manifest.label_step) if step]
         outputs = sum(self._widths[step] for step in self._last_steps)
         if self._calibration.shape != (3, outputs) or outputs != len(manifest.outputs):
             raise ValueError("the heads do not give the outputs that it declares")
 
-        needed = {manifest.score_step}
-        for step in reversed(manifest.steps):
-            needed.update(step.reads if step.name in needed else ())
-        self._score_steps = [(step, run) for step, run in self._steps if step.name in needed]
-
     def _build(self, step: Step, bundle: Bundle, threads: int | None) -> Any:
         part = built(step, bundle, threads)
         if step.reads and not part.accepts(sum(self._widths[read] for read in step.reads)):
             raise ValueError(f"the step {step.name} does not fit what it reads")
-        self._widths[step.name] = part.outputs if step.reads else part.columns
+        self._widths[step.name] = width_of(step, part)
         return part
 
+    @cached_property
+    def _for_the_score(self) -> Plan:
+        return Plan(self.manifest.steps, self._parts, self._last_steps[:1])
+
+    @cached_property
+    def _for_all(self) -> Plan:
+        return Plan(self.manifest.steps, self._parts, self._last_steps, every_step=True)
+
     def head(self, name: str) -> Any:
-        return next(head for step, head in self._steps if step.name == name)
+        return self._parts[name]
 
     def cut(self, texts: Sequence[str]) -> tuple[Tokens, Windows]:
         tokens = self.normaliser(texts)
@@ -84,27 +87,12 @@ class Pipeline:
     def run(self, texts: Sequence[str], *, labels: bool) -> Pass:
         """Without `labels`, only the steps that the score needs: their weights fit in the cache."""
         tokens, windows = self.cut(texts)
-        results: dict[str, Any] = {}
-        marks, (ranges, bounds, *_) = None, windows
-        passages = passages_of(texts, tokens, ranges, bounds) if self._reads_passages else []
-        for step, run in self._steps if labels else self._score_steps:
-            if not step.reads:
-                is_fitted = step.kind in READS_PASSAGES
-                results[step.name] = (
-                    run(passages, ranges[:, 0]) if is_fitted else run(tokens, ranges)
-                )
-            elif step.kind != ONNX:
-                results[step.name] = run(_joined(results, step.reads))
-            elif is_gated(step):
-                results[step.name], marks = run(_joined(results, step.reads), tokens, windows)
-            else:
-                results[step.name], own = run([results[r] for r in step.reads], len(tokens.table))
-                marks = own if marks is None else np.fmax(marks, own)
-        last = self._last_steps if labels else self._last_steps[:1]
-        logits = _joined(results, last)
+        plan = self._for_all if labels else self._for_the_score
+        results = plan(texts, tokens, windows)
+        logits = results.board.take(plan.last, axis=1)
         discounted_by = discounts(logits, windows.bounds, windows.rivals)
         chances = calibrate(logits, discounted_by, self._calibration)
-        return Pass(tokens, windows, results, logits, discounted_by, chances, marks)
+        return Pass(tokens, windows, results, logits, discounted_by, chances, results.marks)
 
     def evidence(self, output: int) -> dict[str, Floats]:
         """For each featuriser, what each of its columns adds to an output through linear heads.
@@ -115,9 +103,9 @@ class Pipeline:
             gains: dict[str, Any] = {}
             wanted = np.eye(len(self.manifest.outputs), dtype=np.float32)[output]
             self._share(wanted, self._last_steps, gains)
-            for step, head in reversed(self._steps):
+            for step in reversed(self.manifest.steps):
                 if step.reads and step.name in gains:
-                    gain = gains.pop(step.name)
+                    head, gain = self._parts[step.name], gains.pop(step.name)
                     if isinstance(head, Linear):
                         used = np.flatnonzero(gain)
                         gain = np.einsum("ij,j", head.weights[:, used].astype("f4"), gain[used])
@@ -132,12 +120,6 @@ class Pipeline:
             own, gain = np.split(gain, [self._widths[step]])
             if own.any():
                 gains[step] = gains.get(step, 0) + own
-
-
-def _joined(results: dict[str, Any], names: Sequence[str]) -> Any:
-    if len(names) == 1:
-        return results[names[0]]
-    return np.concatenate([results[name] for name in names], axis=1)
 
 
 def chunks(texts: Sequence[str]) -> list[Sequence[str]]:

@@ -18,13 +18,18 @@ def discounts(logits: Doubles, bounds: Ints, rivals: Ints) -> Doubles:
     found = np.zeros_like(logits)
     for message in range(len(bounds) - 1):
         first, past = bounds[message], bounds[message + 1]
-        for output in range(logits.shape[1] if past - first > 1 else 0):
-            ranked = np.sort(logits[first:past, output])
-            different = 1 + np.count_nonzero(np.diff(ranked))
-            for window in range(first, past):
-                as_high = len(ranked) - np.searchsorted(ranked, logits[window, output])
-                against = min(rivals[window] / as_high, different) / _FREE_RIVALS
-                found[window, output] = np.log(max(against, 1.0))
+        for output in range(logits.shape[1] if past - first > _FREE_RIVALS else 0):
+            own = logits[first:past, output]
+            order, different = np.argsort(own), 1
+            for place in range(1, len(own)):
+                different += own[order[place]] != own[order[place - 1]]
+            as_high = len(own)
+            for place, window in enumerate(order):
+                if place and own[window] != own[order[place - 1]]:
+                    as_high = len(own) - place
+                against = min(rivals[first + window] / as_high, different) / _FREE_RIVALS
+                if against > 1:
+                    found[first + window, output] = np.log(against)
     return found
 
 

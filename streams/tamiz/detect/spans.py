@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tamiz.compiled import Bools, Doubles, Floats, Ints, Longs, helper, kernel
+from tamiz.compiled import Doubles, Floats, Ints, Longs, helper, kernel
 from tamiz.detect.marker import Marker
 from tamiz.detect.pipeline import Pass, Pipeline
-from tamiz.features.rows import Rows
 from tamiz.text.tokens import (
     CHARGED,
     CLASS,
@@ -50,7 +49,7 @@ class SpanFinder:
         self._label_of_output = np.array(
             [self._names.index(n) if n in (SWEARING, *ABUSE) else _NO_LABEL for n in outputs]
         )
-        self._topics = {outputs.index(topic): topic for topic in manifest.topics}
+        self._first_topic = len(outputs) - len(manifest.topics)
 
     def offences(self, run: Pass) -> Spans:
         """In a flagged window, the marker's and the lexicon's words, or the strongest evidence.
@@ -58,32 +57,37 @@ class SpanFinder:
         In another, its swearing and the marker's words: unless it is nearly flagged, only those
         that the lexicon says can offend.
         """
-        table, ranges = run.tokens.table, run.windows.ranges
-        threshold = self._pipeline.manifest.threshold
-        logits = self._marker(run) if self._marker else run.marks
-        picked = np.zeros(len(table), bool) if logits is None else logits >= 0
-        labels = self._label_of_class, self._label_of_output
-        marks, unexplained = _mark(table, ranges, threshold, run.chances, picked, *labels)
-        self._mark_evidence(run, 0, unexplained, marks)
+        table, (ranges, bounds, *_) = run.tokens.table, run.windows
+        given = table, ranges, self._pipeline.manifest.threshold, run.chances, self._label_of_class
+        if not len(messages := _may_have_marks(bounds, *given)):
+            return {}
+        logits = self._marker(run, messages) if self._marker else run.marks
+        logits = np.full(len(table), -np.inf) if logits is None else logits
+        marks, unexplained, needs_more = _mark(*given, logits, self._label_of_output)
+        if needs_more:
+            self._mark_evidence(run, 0, unexplained, marks)
         return _spans(run, marks, self._names, {})
 
     def topics(self, run: Pass) -> Spans:
         """The strongest evidence in each window that is more likely than not about a topic."""
         spans: Spans = {}
-        for output, topic in self._topics.items():
-            about = run.chances[:, output] >= LIKELY
-            if about.any():
+        about = run.chances[:, self._first_topic :] >= LIKELY
+        if np.count_nonzero(about):
+            for at in np.flatnonzero(about.any(axis=0)).tolist():
                 marks = np.full(len(run.tokens.table), _NO_LABEL)
-                self._mark_evidence(run, output, np.where(about, 0, _NO_LABEL), marks)
-                _spans(run, marks, [topic], spans)
-        return {message: sorted(found) for message, found in spans.items()}
+                labels = np.where(about[:, at], 0, _NO_LABEL)
+                self._mark_evidence(run, self._first_topic + at, labels, marks)
+                _spans(run, marks, [self._pipeline.manifest.topics[at]], spans)
+            for found in spans.values():
+                found.sort()
+        return spans
 
     def _mark_evidence(self, run: Pass, output: int, labels: Longs, marks: Longs) -> None:
         """Mark what speaks most for an output, in each window that has a label to give."""
-        evidence, wanted = np.zeros(len(marks)), labels != _NO_LABEL
+        evidence, wanted = np.zeros(len(marks)), np.flatnonzero(labels != _NO_LABEL)
         for name, gains in self._pipeline.evidence(output).items():
-            if isinstance(rows := run.results[name], Rows):
-                _add_evidence(*rows, gains, wanted, evidence)
+            if found := run.results.rows_of(name, wanted):
+                _add_evidence(*found[0], found[1], gains, evidence)
         _mark_strongest(run.tokens.table, run.windows.ranges, labels, evidence, marks)
 
 
@@ -99,14 +103,13 @@ def _add_evidence(
     indices: Ints,
     tokens: Ints,
     values: Floats,
+    rows: Longs,
     gains: Floats,
-    wanted: Bools,
     evidence: Doubles,
 ) -> None:
-    for row in range(len(values)):
-        if wanted[row]:
-            for at in range(indptr[row], indptr[row + 1]):
-                evidence[tokens[at]] += gains[indices[at]] * values[row]
+    for row in rows:
+        for at in range(indptr[row], indptr[row + 1]):
+            evidence[tokens[at]] += gains[indices[at]] * values[row]
 
 
 @helper
@@ -115,16 +118,40 @@ def _is_wordlike(word_class: int) -> bool:
 
 
 @kernel
+def _may_have_marks(
+    bounds: Ints,
+    table: Longs,
+    ranges: Ints,
+    threshold: float,
+    chances: Doubles,
+    label_of_class: Longs,
+) -> Longs:
+    """The messages in which `_mark` could find anything. Most are spared the marker."""
+    messages, count = np.empty(len(bounds), np.int64), 0
+    for message in range(len(bounds) - 1):
+        may = False
+        for window in range(bounds[message], bounds[message + 1]):
+            may |= chances[window, 0] >= _NEARLY * threshold
+            for token in range(ranges[window, 0], 0 if may else ranges[window, 1]):
+                may |= table[token, FLAGS] & CHARGED != 0
+                may |= label_of_class[table[token, CLASS]] != _NO_LABEL
+        messages[count] = message
+        count += may
+    return messages[:count]
+
+
+@kernel
 def _mark(
     table: Longs,
     ranges: Ints,
     threshold: float,
     chances: Doubles,
-    picked: Bools,
     label_of_class: Longs,
+    logits: Doubles,
     label_of_output: Longs,
-) -> tuple[Longs, Longs]:
-    """A label for each token, or none; and one for each flagged window with no abusive mark."""
+) -> tuple[Longs, Longs, bool]:
+    """Each token's label, or none; one for each flagged window with no abusive mark, and if any."""
+    needs_more = False
     marks, unexplained = np.full(len(table), _NO_LABEL), np.full(len(ranges), _NO_LABEL)
     for window in range(len(ranges)):
         flagged, nearly = chances[window, 0] >= threshold, chances[window, 0] >= _NEARLY * threshold
@@ -136,19 +163,19 @@ def _mark(
                 likeliest, highest = label, chances[window, output]
         explained = False
         for token in range(ranges[window, 0], ranges[window, 1]):
-            label = label_of_class[table[token, CLASS]]
+            label, is_picked = label_of_class[table[token, CLASS]], logits[token] >= 0
             if label == _NO_LABEL:
                 may_offend = nearly or table[token, FLAGS] & CHARGED
-                if not (picked[token] and may_offend and _is_wordlike(table[token, CLASS])):
+                if not (is_picked and may_offend and _is_wordlike(table[token, CLASS])):
                     continue
                 label = likeliest
-            elif not (picked[token] or flagged or (swears and label == _SWEARING)):
+            elif not (is_picked or flagged or (swears and label == _SWEARING)):
                 continue
             marks[token] = label
             explained |= label != _SWEARING
         if flagged and not explained:
-            unexplained[window] = likeliest
-    return marks, unexplained
+            unexplained[window], needs_more = likeliest, True
+    return marks, unexplained, needs_more
 
 
 @kernel

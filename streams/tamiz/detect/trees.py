@@ -13,14 +13,10 @@ class Trees:
     """A regression tree for each output. Its leaf is added to the input column of that number."""
 
     def __init__(self, roots: Ints, branches: Ints, values: Doubles) -> None:
-        self.outputs = len(roots)
-        self._arrays = roots, branches, values
+        self.outputs, self.roots, self.branches, self.values = len(roots), roots, branches, values
 
     def accepts(self, columns: int) -> bool:
-        return bool(self._arrays[1][:, 0].max() < columns)
-
-    def __call__(self, inputs: Doubles) -> Doubles:
-        return _corrected(inputs, *self._arrays)
+        return bool(max(self.branches[:, 0].max(), self.outputs - 1) < columns)
 
 
 class Forest:
@@ -45,7 +41,7 @@ class Forest:
 
 
 @helper
-def _leaf(row: Doubles, node: int, branches: Ints, values: Doubles) -> float:
+def leaf(row: Doubles, node: int, branches: Ints, values: Doubles) -> float:
     while branches[node, 0] >= 0:
         # scikit-learn's trees compare in single precision.
         goes_right = np.float32(row[branches[node, 0]]) > values[node]
@@ -57,16 +53,7 @@ def _leaf(row: Doubles, node: int, branches: Ints, values: Doubles) -> float:
 def _add_leaves(row: Doubles, roots: Ints, branches: Ints, values: Doubles, sums: Doubles) -> None:
     for output in range(len(roots)):
         for root in roots[output]:
-            sums[output] += _leaf(row, root, branches, values)
-
-
-@kernel
-def _corrected(inputs: Doubles, roots: Ints, branches: Ints, values: Doubles) -> Doubles:
-    logits = np.empty((len(inputs), len(roots)))
-    for row in range(len(inputs)):
-        for output, root in enumerate(roots):
-            logits[row, output] = inputs[row, output] + _leaf(inputs[row], root, branches, values)
-    return logits
+            sums[output] += leaf(row, root, branches, values)
 
 
 @kernel

@@ -13,7 +13,7 @@ from tamiz.detect.spans import Span
 __all__ = ["Span", "Verdict", "Verdicts"]
 
 # A message's probabilities (the score, the labels, the topics), its spans, and its topics' spans.
-Details = tuple[list[float], Sequence[Span], Sequence[Span]]
+Details = tuple[Sequence[float], Sequence[Span], Sequence[Span]]
 
 
 class Source(NamedTuple):

@@ -1,14 +1,12 @@
 """The kinds of featuriser that a recipe or a bundle can name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 import numpy as np
 
 from tamiz.compiled import Doubles, Ints
-from tamiz.features.context import Context
-from tamiz.features.ngrams import CharNgrams, WordNgrams
-from tamiz.features.patterns import ClassPatterns
+from tamiz.features.hashed import HASHED_KINDS, Hashed
 from tamiz.features.rows import Rows
 from tamiz.features.style import Style
 from tamiz.text.tokens import Tokens
@@ -21,13 +19,7 @@ class Featuriser(Protocol):
     def __call__(self, tokens: Tokens, windows: Ints) -> Rows | Doubles: ...
 
 
-KINDS: dict[str, Callable[..., Featuriser]] = {
-    "char_ngrams": CharNgrams,
-    "word_ngrams": WordNgrams,
-    "class_patterns": ClassPatterns,
-    "context": Context,
-    "style": Style,
-}
+KINDS = (*HASHED_KINDS, "style")
 
 
 def featuriser(
@@ -37,4 +29,4 @@ def featuriser(
     for name in options.keys() - {"damping"}:
         if not all(type(n) is int for n in np.ravel(np.array(options[name], object))):
             raise TypeError(f"{name} takes whole numbers")
-    return Style(classes, **options) if kind == "style" else KINDS[kind](**options)
+    return Style(classes, **options) if kind == "style" else Hashed(kind, **options)

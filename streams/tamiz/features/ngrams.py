@@ -1,121 +1,88 @@
-"""Hashed character and word n-grams."""
-
-from dataclasses import dataclass
-from functools import cached_property
+"""A window's character and word n-grams. `sizes` has an octal digit for each, the first lowest."""
 
 import numpy as np
 
-from tamiz.compiled import Codes, Floats, Ints, Longs, kernel
-from tamiz.features.rows import Hashed, Rows
+from tamiz.compiled import Codes, Ints, Longs, helper
 from tamiz.text.hashing import mix, slot
-from tamiz.text.tokens import CHARGED, CLASS, END, FLAGS, HASH, START, Tokens
+from tamiz.text.tokens import CHARGED, CLASS, END, FLAGS, HASH, START
+
+NEIGHBOURLY = 5  # extra entries for a charged word
 
 _SPACE = ord(" ")
-_NEIGHBOURLY = 5  # extra entries for a charged word
 
 
-@dataclass(frozen=True)
-class _Ngrams(Hashed):
-    sizes: list[int]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not (self.sizes and set(self.sizes) <= set(range(1, 8))):
-            raise ValueError("sizes must be from 1 to 7")
-
-    @cached_property
-    def _options(self) -> tuple[Ints, int, float]:
-        return np.array(self.sizes, np.int32), self.bits, float(self.damping)
+@helper
+def _and_then(recent: int, char: int) -> int:
+    """The last eight characters, a byte each."""
+    return recent << 8 | (char if char < 256 else 128 | char & 127)
 
 
-class CharNgrams(_Ngrams):
+@helper
+def char_ngrams(
+    chars: Codes,
+    table: Longs,
+    first: int,
+    past: int,
+    sizes: int,
+    bits: int,
+    columns: Ints,
+    sources: Ints,
+) -> int:
     """Runs of characters of the normalised text, across words."""
+    if past == first:
+        return 0
+    own, count = chars[table[first, START] - 1 : table[past - 1, END] + 1], 0
+    while sizes:
+        size, sizes = sizes & 7, sizes >> 3
+        recent, mask, runs = 0, (1 << 8 * size) - 1, max(len(own) - size + 1, 0)
+        for char in own[: size - 1]:
+            recent = _and_then(recent, char)
+        ends, written = own[size - 1 :], columns[count:]
+        for at in range(runs):
+            recent = _and_then(recent, ends[at])
+            written[at] = slot(mix(size, recent & mask), bits)
+        # A run comes from the token that has its middle character, or the space after it.
+        token, middle = first - 1, (size - 1) // 2
+        for at in range(middle + runs if len(sources) else 0):
+            sources[count + max(at - middle, 0)] = max(token, first)
+            token += own[at] == _SPACE
+        count += runs
+    return count
 
-    def __call__(self, tokens: Tokens, windows: Ints) -> Rows:
-        return Rows(*_char_ngrams(tokens.chars, tokens.table, windows, *self._options))
 
-
-class WordNgrams(_Ngrams):
+@helper
+def word_ngrams(
+    table: Longs, first: int, past: int, sizes: int, bits: int, columns: Ints, sources: Ints
+) -> int:
     """Runs of words, where the window's edges count as words.
 
     A word that offends, or can, is also paired with each neighbour: as a word with the other's
     class, and as a class with the other's word.
     """
-
-    def __call__(self, tokens: Tokens, windows: Ints) -> Rows:
-        return Rows(*_word_ngrams(tokens.table, windows, *self._options))
-
-
-@kernel
-def _char_ngrams(
-    chars: Codes, table: Longs, windows: Ints, sizes: Ints, bits: int, damping: float
-) -> tuple[Ints, Ints, Ints, Floats]:
-    most = 0
-    for first, past in windows:
-        if past > first:
-            most += (table[past - 1, END] - table[first, START] + 2) * len(sizes)
-    indptr = np.zeros(len(windows) + 1, np.int32)
-    indices, tokens = np.empty(most, np.int32), np.empty(most, np.int32)
-    values = np.empty(len(windows), np.float32)
-    # At each character: the last eight, a byte each, and the token that it, or its space, is in.
-    recent, owners = np.empty(len(chars), np.int64), np.empty(len(chars), np.int32)
-    last, token = 0, -1
-    for at, char in enumerate(chars):
-        last = last << 8 | (char if char < 256 else 128 | char & 127)
-        recent[at], owners[at] = last, token
-        token += char == _SPACE
     count = 0
-    for window in range(len(windows)):
-        first, past = windows[window, 0], windows[window, 1]
-        for size in sizes if past > first else sizes[:0]:
-            start, end = table[first, START] + size - 2, table[past - 1, END] + 1
-            ends, mask = recent[start:end], (1 << 8 * size) - 1
-            # An n-gram comes from the token that has its middle character.
-            middles, columns, sources = owners[start - size // 2 :], indices[count:], tokens[count:]
-            for at in range(len(ends)):
-                columns[at] = slot(mix(size, ends[at] & mask), bits)
-            for at in range(len(ends)):
-                sources[at] = max(middles[at], first)
-            count += len(ends)
-        indptr[window + 1] = count
-        values[window] = (count - indptr[window] + damping) ** -0.5
-    return indptr, indices[:count], tokens[:count], values
-
-
-@kernel
-def _word_ngrams(
-    table: Longs, windows: Ints, sizes: Ints, bits: int, damping: float
-) -> tuple[Ints, Ints, Ints, Floats]:
-    most = 0
-    for first, past in windows:
-        most += (past - first + 1) * (len(sizes) + _NEIGHBOURLY)
-    indptr = np.zeros(len(windows) + 1, np.int32)
-    indices, tokens = np.empty(most, np.int32), np.empty(most, np.int32)
-    values = np.empty(len(windows), np.float32)
-    count = 0
-    for window in range(len(windows)):
-        first, past = windows[window, 0], windows[window, 1]
-        for size in sizes:
-            edge = min(size - 1, past - first, 1)
-            for last in range(first - edge + size - 1, past + edge):
-                key = size
-                for token in range(last - size + 1, last + 1):
-                    key = mix(key, table[token, HASH] if first <= token < past else 0)
-                indices[count], tokens[count] = slot(key, bits), min(last, past - 1)
-                count += 1
-        for token in range(first, past):
-            if table[token, FLAGS] & CHARGED:
-                word, word_class = table[token, HASH], table[token, CLASS]
-                indices[count] = slot(mix(-1, word), bits)
-                for side in range(2):
-                    other = token - 1 + 2 * side
-                    inside = first <= other < past
-                    by_class = mix(mix(-2 - side, word), table[other, CLASS] if inside else -1)
-                    by_word = mix(mix(-4 - side, word_class), table[other, HASH] if inside else 0)
-                    indices[count + 1 + side] = slot(by_class, bits)
-                    indices[count + 3 + side] = slot(by_word, bits)
-                tokens[count : count + _NEIGHBOURLY] = token
-                count += _NEIGHBOURLY
-        indptr[window + 1] = count
-        values[window] = (count - indptr[window] + damping) ** -0.5
-    return indptr, indices[:count], tokens[:count], values
+    while sizes:
+        size, sizes = sizes & 7, sizes >> 3
+        edge = min(size - 1, past - first, 1)
+        for last in range(first - edge + size - 1, past + edge):
+            key = size
+            for token in range(last - size + 1, last + 1):
+                key = mix(key, table[np.uint32(token), HASH] if first <= token < past else 0)
+            columns[np.uint32(count)] = slot(key, bits)
+            if len(sources):
+                sources[count] = min(last, past - 1)
+            count += 1
+    for token in range(first, past):
+        if table[np.uint32(token), FLAGS] & CHARGED:
+            word, word_class = table[token, HASH], table[token, CLASS]
+            columns[count] = slot(mix(-1, word), bits)
+            for side in range(2):
+                other = token - 1 + 2 * side
+                inside = first <= other < past
+                by_class = mix(mix(-2 - side, word), table[other, CLASS] if inside else -1)
+                by_word = mix(mix(-4 - side, word_class), table[other, HASH] if inside else 0)
+                columns[count + 1 + side] = slot(by_class, bits)
+                columns[count + 3 + side] = slot(by_word, bits)
+            for at in range(count, min(count + NEIGHBOURLY, len(sources))):
+                sources[at] = token
+            count += NEIGHBOURLY
+    return count

@@ -1,5 +1,6 @@
 """A window as a transformer reads it: subword pieces, each with its word's class."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ NO_TOKEN = -1
 
 _PIECES_A_WORD = 5  # so that no word crowds out the others, and a window always fits
 _LETTERS_A_WORD = 40
+_WORDS_KEPT = 20_000
 MOST_TOKENS = 510 // _PIECES_A_WORD  # of a window, as BERT has 512 places
 
 
@@ -23,13 +25,12 @@ class Pieces(NamedTuple):
 
 
 def pieces_of(tokenizer: Tokenizer, tokens: Tokens, first: int, past: int) -> Pieces:
-    words = [word[:_LETTERS_A_WORD] for word in tokens.between(first, past)]
-    encoding = tokenizer.encode(words, is_pretokenized=True)
-    ids, owners = np.array(encoding.ids, np.int64), np.array(encoding.word_ids, np.int64)
-    kept = np.arange(len(owners)) - np.searchsorted(owners, owners) < _PIECES_A_WORD
-    ids, owners = ids[kept], owners[kept]
-    return Pieces(
-        np.concatenate(([OPENING], ids, [CLOSING])),
-        np.concatenate(([0], tokens.table[first + owners, CLASS], [0])),
-        np.concatenate(([NO_TOKEN], owners, [NO_TOKEN])),
-    )
+    pieces, classes = [(OPENING, 0, NO_TOKEN)], tokens.table[first:past, CLASS].tolist()
+    for at, word in enumerate(tokens.between(first, past)):
+        pieces += [(piece, classes[at], at) for piece in _cut(tokenizer, word[:_LETTERS_A_WORD])]
+    return Pieces(*np.array([*pieces, (CLOSING, 0, NO_TOKEN)], np.int64).T.copy())
+
+
+@lru_cache(_WORDS_KEPT)
+def _cut(tokenizer: Tokenizer, word: str) -> tuple[int, ...]:
+    return tuple(tokenizer.encode([word], is_pretokenized=True).ids[:_PIECES_A_WORD])

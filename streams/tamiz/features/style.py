@@ -20,7 +20,7 @@ from tamiz.text.tokens import (
 
 _LENGTH, _CAPITALS, _EXCLAMATION_RUNS, _OFFENSIVE_WORDS, _FIRST_CLASS = range(5)
 _SHAPES = len(SHAPE_CLASSES)
-_ROOT = np.sqrt(np.arange(16.0))  # counts enter as square roots, and stop growing at the last
+_MOST = 15.0  # Counts enter as square roots, and stop growing here.
 
 
 class Style:
@@ -39,19 +39,19 @@ def _style(table: Longs, windows: Ints, offends: Ints) -> Doubles:
     style = np.zeros((len(windows), _FIRST_CLASS + len(offends)))
     for window in range(len(windows)):
         row = style[window]
-        letters = capitals = 0
-        for token in range(windows[window, 0], windows[window, 1]):
-            word_class = table[token, CLASS]
-            if word_class == WORD or word_class >= _SHAPES:
-                letters += table[token, END] - table[token, START]
-                capitals += table[token, LOUDNESS]
-            elif word_class == EXCLAMATION:
-                row[_EXCLAMATION_RUNS] += table[token, LOUDNESS] > 1
-            if not table[token, FLAGS] & CONTINUES_PHRASE:
-                row[_FIRST_CLASS + word_class] += 1
-                row[_OFFENSIVE_WORDS] += offends[word_class]
-        for column in range(_EXCLAMATION_RUNS, len(row)):
-            row[column] = _ROOT[min(int(row[column]), len(_ROOT) - 1)]
+        letters = capitals = runs = offensive = 0
+        for token in table[windows[window, 0] : windows[window, 1]]:
+            # Products, as no processor can foresee these branches.
+            word_class, counts = np.uint32(token[CLASS]), not token[FLAGS] & CONTINUES_PHRASE
+            is_word = (word_class == WORD) | (word_class >= _SHAPES)
+            letters += is_word * (token[END] - token[START])
+            capitals += is_word * token[LOUDNESS]
+            runs += (word_class == EXCLAMATION) & (token[LOUDNESS] > 1)
+            offensive += counts * offends[word_class]
+            row[_FIRST_CLASS + word_class] += counts
+        row[_EXCLAMATION_RUNS], row[_OFFENSIVE_WORDS] = runs, offensive
+        for column in range(len(row)):
+            row[column] = np.sqrt(min(row[column], _MOST))
         row[_LENGTH] = np.log1p(windows[window, 1] - windows[window, 0])
         # Padded, so that the capital of «No» is not shouting.
         row[_CAPITALS] = min(capitals / (letters + 8), 1.0)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tamiz.compiled import Codes, Ints, kernel
+from tamiz.compiled import Codes, Ints, stage
 from tamiz.text.characters import CODE_POINT, INVISIBLE, IRREGULAR, LONGEST_READING, MARK, SPACE
 
 _TILDE, _CEDILLA = 0x303, 0x327
@@ -11,7 +11,7 @@ _N, _C, _ENYE, _CE_TRENCADA = map(ord, "ncñç")
 _BLANK = SPACE | ord(" ")
 
 
-@kernel
+@stage
 def fold(
     codes: Codes, lengths: Ints, row_of: NDArray[np.uint16], readings: Ints
 ) -> tuple[Ints, Ints, Ints]:
@@ -28,7 +28,7 @@ def fold(
             row = row_of[code]
             reading = readings[row, 0]
             if reading < IRREGULAR:
-                folded[size], origins[size] = reading, position
+                folded[np.uint32(size)], origins[np.uint32(size)] = reading, position
                 size += 1
             elif reading == IRREGULAR | MARK:
                 last = folded[size - 1] & CODE_POINT if size else 0

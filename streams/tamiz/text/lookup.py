@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tamiz.compiled import AHEAD, Ints, Longs, helper, kernel, prefetch
+from tamiz.compiled import AHEAD, Ints, Longs, helper, prefetch, stage
 from tamiz.text.hashing import mix, slot
 from tamiz.text.lexicon import ENTRY_CLASS, KEY, KEY_ENTRY, TOKEN_FLAGS
 from tamiz.text.splitting import ENTRY
@@ -19,13 +19,13 @@ from tamiz.text.tokens import (
 
 @helper
 def _find(index: Longs, bits: int, key: int) -> int:
-    row = slot(key, bits)
+    row = np.uint32(slot(key, bits))
     while index[row, KEY] != key and index[row, KEY_ENTRY] >= 0:
-        row = (row + 1) & (len(index) - 1)
+        row = np.uint32((row + 1) & (len(index) - 1))
     return int(index[row, KEY_ENTRY])
 
 
-@kernel
+@helper
 def look_up(pieces: Longs, index: Longs) -> None:
     """Turn each piece's hash into its entry."""
     bits = round(np.log2(len(index)))
@@ -34,29 +34,41 @@ def look_up(pieces: Longs, index: Longs) -> None:
         pieces[piece, ENTRY] = _find(index, bits, pieces[piece, ENTRY])
 
 
-@kernel
+@helper
+def _classify_from(
+    table: Longs, first: int, end: int, index: Longs, bits: int, entries: Ints
+) -> None:
+    key, found, last = table[first, HASH], -1, -1
+    for token in range(first + 1, end):
+        key = mix(key, table[token, HASH])
+        entry = _find(index, bits, key)
+        if entry < 0:
+            break
+        if entries[entry, ENTRY_CLASS]:
+            found, last = entry, token
+        if not entries[entry, TOKEN_FLAGS] & STARTS_PHRASE:
+            break
+    for token in range(first, last + 1):
+        flags = table[token, FLAGS] & ~CHARGED | entries[found, TOKEN_FLAGS] & CHARGED
+        table[token, FLAGS] = flags | (CONTINUES_PHRASE if token > first else 0)
+        table[token, CLASS] = entries[found, ENTRY_CLASS]
+
+
+@stage
 def classify(table: Longs, bounds: Ints, index: Longs, entries: Ints) -> None:
     """Where tokens make a phrase, give them all the class of the longest."""
-    bits = round(np.log2(len(index)))
+    bits, count = round(np.log2(len(index))), 0
+    # First list where one may start, with no branch to miss.
+    starts = np.empty((len(table), 3), np.int64)
     for message in range(len(bounds) - 1):
-        end = bounds[message + 1]
-        for first in range(bounds[message], end - 1):
-            later = min(first + AHEAD, len(table) - 2)
-            prefetch(index, slot(mix(table[later, HASH], table[later + 1, HASH]), bits))
-            role = table[first, FLAGS] & (STARTS_PHRASE | CONTINUES_PHRASE)
-            if role | table[first + 1, FLAGS] & FITS_PHRASE != STARTS_PHRASE | FITS_PHRASE:
-                continue
-            key, found, last = table[first, HASH], -1, -1
-            for token in range(first + 1, end):
-                key = mix(key, table[token, HASH])
-                entry = _find(index, bits, key)
-                if entry < 0:
-                    break
-                if entries[entry, ENTRY_CLASS]:
-                    found, last = entry, token
-                if not entries[entry, TOKEN_FLAGS] & STARTS_PHRASE:
-                    break
-            for token in range(first, last + 1):
-                flags = table[token, FLAGS] & ~CHARGED | entries[found, TOKEN_FLAGS] & CHARGED
-                table[token, FLAGS] = flags | (CONTINUES_PHRASE if token > first else 0)
-                table[token, CLASS] = entries[found, ENTRY_CLASS]
+        own = table[bounds[message] : bounds[message + 1]]
+        for at in range(len(own) - 1):
+            start = starts[np.uint32(count)]
+            start[0], start[1] = bounds[message] + at, bounds[message + 1]
+            start[2] = slot(mix(own[at, HASH], own[at + 1, HASH]), bits)
+            roles = own[at, FLAGS] & STARTS_PHRASE | own[at + 1, FLAGS] & FITS_PHRASE
+            count += roles == STARTS_PHRASE | FITS_PHRASE
+    for at in range(count):
+        prefetch(index, starts[min(at + AHEAD, count - 1), 2])
+        if not table[starts[at, 0], FLAGS] & CONTINUES_PHRASE:
+            _classify_from(table, starts[at, 0], starts[at, 1], index, bits, entries)

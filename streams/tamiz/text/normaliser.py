@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tamiz.compiled import Codes, Ints, Longs
+from tamiz.compiled import Codes, Ints, Longs, kernel
 from tamiz.text.folding import fold
 from tamiz.text.lexicon import Lexicon
 from tamiz.text.lookup import classify, look_up
@@ -30,16 +30,11 @@ class Normaliser:
         return ready_words(self.lexicon.entries, self.lexicon.spellings)
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
-        index, nodes, entries, spellings, growth = self.lexicon
-        folded, origins, bounds = fold(*_code_points(texts), self.row_of, self.readings)
-        pieces, bounds = split(folded, bounds)
-        look_up(pieces, index)
-        pieces, bounds = respell(folded, pieces, bounds, nodes, entries)
-        chars, table, bounds = write(
-            folded, origins, pieces, bounds, entries, spellings, self._words, growth
+        codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+        lengths = np.fromiter(map(len, texts), np.int32, len(texts))
+        return Tokens(
+            *_normalised(codes, lengths, self.row_of, self.readings, self._words, *self.lexicon)
         )
-        classify(table, bounds, index, entries)
-        return Tokens(chars, table, bounds)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         lexicon = {name: np.asarray(part) for name, part in self.lexicon._asdict().items()}
@@ -54,6 +49,23 @@ class Normaliser:
         return cls(arrays["row_of"], arrays["readings"], lexicon, classes)
 
 
-def _code_points(texts: Sequence[str]) -> tuple[Codes, Ints]:
-    encoded = "".join(texts).encode("utf-32-le", "surrogatepass")
-    return np.frombuffer(encoded, np.uint32), np.fromiter(map(len, texts), np.int32, len(texts))
+@kernel
+def _normalised(
+    codes: Codes,
+    lengths: Ints,
+    row_of: NDArray[np.uint16],
+    readings: Ints,
+    words: Longs,
+    index: Longs,
+    nodes: Ints,
+    entries: Ints,
+    spellings: Codes,
+    growth: int,
+) -> tuple[Codes, Longs, Ints]:
+    folded, origins, bounds = fold(codes, lengths, row_of, readings)
+    pieces, bounds = split(folded, bounds)
+    look_up(pieces, index)
+    pieces, bounds = respell(folded, pieces, bounds, nodes, entries)
+    chars, table, bounds = write(folded, origins, pieces, bounds, entries, spellings, words, growth)
+    classify(table, bounds, index, entries)
+    return chars, table, bounds

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tamiz.compiled import Ints, Longs, helper, kernel
+from tamiz.compiled import Ints, Longs, helper, stage
 from tamiz.text.hashing import mix, slot
 from tamiz.text.tokens import HASH
 
@@ -41,7 +41,7 @@ def _row_of_run(table: Longs, first: int, seen: Longs, bits: int) -> int:
     return row
 
 
-@kernel
+@stage
 def unrepeated(table: Longs, token_bounds: Ints) -> tuple[Ints, Ints]:
     """The ranges of tokens between the filler, and the bounds of each message's ranges.
 

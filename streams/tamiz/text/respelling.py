@@ -5,7 +5,7 @@ They are all one search of the lexicon's trie, which only words unknown to the l
 
 import numpy as np
 
-from tamiz.compiled import Ints, Longs, helper, kernel
+from tamiz.compiled import Ints, Longs, helper, stage
 from tamiz.text.characters import CODE_POINT, DIGIT, LETTER, SIGN
 from tamiz.text.lexicon import (
     BIT_OF,
@@ -40,6 +40,7 @@ _LONGEST_CHAIN = 24  # pieces
 _SEARCH_STEPS = 24  # for each character, which keeps the time linear in the length of the text
 _SHORTEST_HIDDEN = 4  # letters; shorter words turn up by chance
 _LETTERS_A_WORD = 3  # the least, on average; any name can be spelled from shorter words
+_MOST_DOUBLED = 2  # letters of a word that the quick check tries both ways
 _SHORTEST_SPACED = 4  # letters in a row that are one word even if the lexicon lacks it
 
 # A search wants one word with a given trait, or one of these.
@@ -255,20 +256,35 @@ def _add_found(out: Longs, size: int, first: int, stride: int, scratch: Longs, w
 
 
 @helper
-def _may_hold_sought(nodes: Ints, entries: Ints, scratch: Longs, size: int) -> bool:
-    """Spares most plain words the search for several, which tries each short word at each place."""
-    for at in range(1, size):
-        if scratch[at, _CHAR] == scratch[at - 1, _CHAR] or scratch[at, _IS_SIGN]:
-            return True
+def _holds_sought(nodes: Ints, entries: Ints, scratch: Longs, size: int, skipped: int) -> bool:
+    """Whether a sought word is written plainly inside, with a bit in `skipped` for each filler."""
     for start in range(size - _SHORTEST_HIDDEN + 1):
         node = 0
         for at in range(start, size):
-            node = _child(nodes, node, _plain_bit(scratch[at, _CHAR]))
+            if at == start or not skipped >> at & 1:
+                node = _child(nodes, node, _plain_bit(scratch[at, _CHAR]))
             if not (node and nodes[node, TRAITS_BELOW] & SOUGHT):
                 break
             entry = nodes[node, NODE_ENTRY] if at - start + 1 >= _SHORTEST_HIDDEN else -1
             if entry >= 0 and entries[entry, TRAITS] & SOUGHT:
                 return True
+    return False
+
+
+@helper
+def _may_hold_sought(nodes: Ints, entries: Ints, scratch: Longs, size: int) -> bool:
+    """Spares most plain words the search for several, which tries each short word at each place."""
+    doubled = count = 0
+    for at in range(1, size):
+        if scratch[at, _CHAR] == scratch[at - 1, _CHAR]:
+            doubled, count = doubled | 1 << at, count + 1
+        if count > _MOST_DOUBLED or scratch[at, _IS_SIGN]:
+            return True
+    skipped = 0
+    for _ in range(1 << count):  # Each doubled letter may be a filler or not.
+        if _holds_sought(nodes, entries, scratch, size, skipped):
+            return True
+        skipped = (skipped - doubled) & doubled
     return False
 
 
@@ -316,7 +332,7 @@ def _read_mention(
     return 0
 
 
-@kernel
+@stage
 def respell(
     folded: Ints, pieces: Longs, piece_bounds: Ints, nodes: Ints, entries: Ints
 ) -> tuple[Longs, Ints]:
@@ -331,6 +347,9 @@ def respell(
             first, past = pieces[piece, FIRST], pieces[piece, PAST]
             shape, entry = pieces[piece, SHAPE], pieces[piece, ENTRY]
             if first < read_to:
+                continue
+            if entry >= 0 and past - first > 1 and folded[np.uint32(past)] < SIGN:  # most pieces
+                size = _add(out, size, first, past, shape, 1, entry)
                 continue
             stride, words = 1, 0
             if shape in (WORD, NUMBER):

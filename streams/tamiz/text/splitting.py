@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tamiz.compiled import Ints, Longs, helper, kernel
+from tamiz.compiled import Ints, Longs, helper, stage
 from tamiz.text.characters import CAPITAL, CODE_POINT, DIGIT, LETTER, NEWLINE, PICTURE, SIGN
 from tamiz.text.hashing import mix
 from tamiz.text.tokens import (
@@ -134,7 +134,7 @@ def _piece(folded: Ints, first: int) -> tuple[int, int]:
     return at, _SHAPE_OF_SIGN[char - SIGN] if char - SIGN < 128 else PUNCTUATION
 
 
-@kernel
+@stage
 def split(folded: Ints, folded_bounds: Ints) -> tuple[Longs, Ints]:
     """One row for each piece, and the bounds of each message's rows."""
     pieces = np.empty((len(folded), PIECE_COLUMNS), np.int64)
@@ -142,23 +142,24 @@ def split(folded: Ints, folded_bounds: Ints) -> tuple[Longs, Ints]:
     size = at = 0
     for message in range(len(bounds) - 1):
         while at < folded_bounds[message + 1]:
-            first, char = at, folded[at]
+            first, char = at, folded[np.uint32(at)]
             at += 1
             if char < NEWLINE:
                 continue
             # Most pieces are plain words before a space, and need no closer look.
             key, shape = mix(0, char & CODE_POINT), WORD
             if char >= LETTER:
-                while _is_lower(folded[at]):
-                    key = mix(key, folded[at] & CODE_POINT)
+                while _is_lower(folded[np.uint32(at)]):
+                    key = mix(key, folded[np.uint32(at)] & CODE_POINT)
                     at += 1
-            if char < LETTER or folded[at] >= SIGN:
+            if char < LETTER or folded[np.uint32(at)] >= SIGN:
                 at, shape = _piece(folded, first)
                 key = 0
                 for letter in range(first, at if shape == WORD else first):
                     key = mix(key, folded[letter] & CODE_POINT)
-            pieces[size, FIRST], pieces[size, PAST], pieces[size, STRIDE] = first, at, 1
-            pieces[size, SHAPE], pieces[size, ENTRY] = shape, key
+            piece = pieces[np.uint32(size)]
+            piece[FIRST], piece[PAST], piece[STRIDE] = first, at, 1
+            piece[SHAPE], piece[ENTRY] = shape, key
             size += 1
         bounds[message + 1] = size
     return pieces[:size], bounds

@@ -45,18 +45,13 @@ class WindowCutter:
         """`every_sentence` is for a model that can tell abuse with no heated word."""
         if size < 4:
             raise ValueError("a window must hold at least 4 tokens")
-        self._size, self._every_sentence = size, every_sentence
         heats = {None: _WARM, SWEARING: _COLD}
-        self._heat_if_charged = np.array([heats.get(label, _HOT) for label in classes.values()])
-        self._aiming = list(classes).index(_AIMING) if _AIMING in classes else -1
+        heat_if_charged = np.array([heats.get(label, _HOT) for label in classes.values()])
+        aiming = list(classes).index(_AIMING) if _AIMING in classes else -1
+        self._options = size, every_sentence, heat_if_charged, aiming
 
     def __call__(self, tokens: Tokens) -> Windows:
-        table, bounds = tokens.table, tokens.bounds
-        novel, novel_bounds = unrepeated(table, bounds)
-        size, heats, aiming = self._size, self._heat_if_charged, self._aiming
-        return Windows(
-            *_cut(table, bounds, novel, novel_bounds, size, self._every_sentence, heats, aiming)
-        )
+        return Windows(*_cut(tokens.table, tokens.bounds, *self._options))
 
 
 def without_excerpts(windows: Windows, tokens: Tokens, size: int) -> Windows:
@@ -148,13 +143,12 @@ def _add_passage(
 def _cut(
     table: Longs,
     token_bounds: Ints,
-    novel: Ints,
-    novel_bounds: Ints,
     size: int,
     every_sentence: bool,
     heat_if_charged: Longs,
     aiming: int,
 ) -> tuple[Ints, Ints, Ints, Bools]:
+    novel, novel_bounds = unrepeated(table, token_bounds)
     ranges = np.empty((4 * len(table) + len(token_bounds) + len(novel), 2), np.int32)
     heats, rivals = np.empty(len(ranges), np.int32), np.empty(len(ranges), np.int32)
     is_part = np.empty(len(ranges), np.bool_)

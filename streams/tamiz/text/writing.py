@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tamiz.compiled import AHEAD, Codes, Ints, Longs, helper, kernel, prefetch
+from tamiz.compiled import AHEAD, Codes, Ints, Longs, helper, kernel, prefetch, stage
 from tamiz.text.characters import CAPITAL, CODE_POINT, DIGIT
 from tamiz.text.hashing import mix
 from tamiz.text.lexicon import (
@@ -77,7 +77,7 @@ def ready_words(entries: Ints, spellings: Codes) -> Longs:
     return words
 
 
-@kernel
+@stage
 def write(
     folded: Ints,
     origins: Ints,
