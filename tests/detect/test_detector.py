@@ -158,3 +158,20 @@ def test_no_kernel_reads_or_writes_outside_an_array(tmp_path):
     run = subprocess.run([sys.executable, fuzzer], env=checked, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert int(run.stdout) > 4000
+
+
+@pytest.mark.parametrize("model", ["fast", "default"])
+def test_warming_up_leaves_nothing_to_compile_for_the_first_flag(model):
+    script = f"""
+import gc, numba, tamiz
+def compiled():
+    kernels = (o for o in gc.get_objects() if type(o) is numba.core.registry.CPUDispatcher)
+    return sum(len(kernel.signatures) for kernel in kernels)
+(detector := tamiz.Detector.load({model!r})).warm_up()
+before = compiled()
+texts = [{INSULT!r}, "nadie te quiere aqui", "me quiero morir", "hola que tal. " * 200]
+assert detector.score_many(texts).to_dicts() == [detector.score(t).to_dict() for t in texts]
+print(before, compiled())
+"""
+    before, after = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
+    assert before == after > 0

@@ -67,7 +67,9 @@ class Detector:
 
     def warm_up(self) -> None:
         """Load the compiled code now, or compile it if this machine has not, rather than later."""
-        self._explain([""])
+        run = self.pipeline.run([""], labels=True)
+        run.chances[:, 0] = 1  # Only a flag with no word to blame takes every step to its spans.
+        self._spans.offences(run)
 
     def score(self, text: str) -> Verdict:
         """Raises TextTooLongError for a text of over 50,000 characters."""

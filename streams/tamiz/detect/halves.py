@@ -4,6 +4,7 @@ A block has a row for each column, and one lane or `LANES` of them: one for each
 """
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ SCALE = 2.0**112  # between the exponents of half and single precision
 SUMS = 4 * LANES  # Four sums take turns, as one would wait on each addition.
 
 _SHIFT, _KEPT = 13, ~0x70000000  # from a half's bits to a single's. numba has no such type.
+_AT_ONCE = 4096  # rows, which stay in the cache while each lane is copied
 _PAGE = 1 << 20  # halves in a huge page
 
 
@@ -37,8 +39,8 @@ def packed(blocks: Sequence[Sequence[NDArray[Any]]]) -> tuple[Halves, list[int]]
     halves = roomy[-(roomy.ctypes.data // 2) % _PAGE :][: starts[-1]]
     for lanes, start, size in zip(blocks, starts, sizes, strict=False):
         block = halves[start : start + size].reshape(len(lanes[0]), -1)
-        for lane, weights in enumerate(lanes):
-            block[:, lane] = weights
+        for first, lane in product(range(0, len(block), _AT_ONCE), range(len(lanes))):
+            block[first : first + _AT_ONCE, lane] = lanes[lane][first : first + _AT_ONCE]
     return halves.view(np.int16), starts[:-1]
 
 

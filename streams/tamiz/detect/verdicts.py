@@ -110,7 +110,8 @@ class Verdicts(Sequence[Verdict]):
         return np.array([self._details[row][0][column] for row in range(len(self))])
 
     def _explain_all(self) -> None:
-        self._explain([row for row in range(len(self)) if row not in self._details])
+        if len(self._details) < len(self.texts):
+            self._explain([row for row in range(len(self)) if row not in self._details])
 
     def _explain(self, rows: list[int]) -> None:
         if rows:
