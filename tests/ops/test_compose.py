@@ -38,6 +38,7 @@ def compose():
     except ServiceError as error:
         pytest.skip(str(error))
     shutil.copy(ROOT / "docker-compose.yml", ".")
+    shutil.copytree(ROOT / "deploy", "deploy")
 
     def run(variables, *arguments):
         example = (ROOT / "deploy" / "example.env").read_text()
@@ -70,6 +71,12 @@ def test_with_no_profile_it_runs_the_stream_and_the_store_and_needs_nothing_for_
     )
 
 
+def test_the_broker_alone_needs_no_settings_and_is_the_same_one(compose, services):
+    alone = compose({}, "--file", "deploy/kafka.yml", "config", "--format", "json")
+    project = json.loads(alone.stdout)
+    assert (project["name"], project["services"]) == ("tamiz", {"kafka": services["kafka"]})
+
+
 def test_grafana_does_not_start_without_a_password_which_no_other_service_gets(services):
     having = [name for name, s in services.items() if FILLED_IN["GRAFANA_PASSWORD"] in str(s)]
     assert having == ["grafana"]
@@ -96,7 +103,7 @@ def test_compose_takes_the_manuals_commands(compose, services):
         # It checks the options before --help. What follows a service's name is not its own.
         own = takewhile(lambda word: word not in services, words)
         assert compose(FILLED_IN, *own, "--help").returncode == 0, words
-        assert words[0] == "up" or services.keys() & words
+        assert {"up", "stop", "start"} & {*words} or services.keys() & words
     profiles = {name for service in services.values() for name in service.get("profiles", ())}
     assert set(re.findall(r"--profile (\w+)", text_of("docs/deployment.md"))) == profiles
 
