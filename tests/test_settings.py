@@ -50,6 +50,8 @@ def test_kafka_properties_however_they_are_written(monkeypatch):
         ('[fields]\nvisibility = "v"\nall_public = true', "not both"),
         ('[fields.visibility_values]\npublic = ["direct"]', "two kinds"),
         ("[kafka", "not valid TOML"),
+        ("[mongo]\n[mongo]", "the table that is there already"),
+        ('[mongo]\nuri = "mongodb://ana:a@b/c@127.0.0.1/"', "%2F"),
     ],
 )
 def test_a_mistake_is_explained(text, message):

@@ -74,7 +74,10 @@ def test_connecting_a_chat(monkeypatch, mongo_uri, collection):
     monkeypatch.setenv("TAMIZ_WORKER__MODEL", "fast")
     monkeypatch.setenv("TAMIZ_MONGO__URI", mongo_uri)
     monkeypatch.setenv("TAMIZ_MONGO__DATABASE", collection.database.name)
-    collection.insert_one({"body": INSULT, "room_id": "3B", "user": {"id": "u17"}})
+    for is_private in (False, True):
+        room = collection.database.rooms.insert_one({"name": "3B", "private": is_private})
+        where = {"room_id": room.inserted_id, "created_at": datetime.now(UTC)}
+        collection.insert_one({"body": INSULT, "user": {"id": "u17", "name": "Pau"}, **where})
     with closing(EmbeddedBroker(topic_table(Topics()))) as started:
         run(page, "init", f"--bootstrap-servers={started.address}")
         config = Path("tamiz.toml").read_text("utf-8")
@@ -83,8 +86,9 @@ def test_connecting_a_chat(monkeypatch, mongo_uri, collection):
         Path("tamiz.toml").write_text(config, "utf-8")
         run(page, "users add")
         (said,) = run(page, "doctor")
-    assert "Of the newest 1 documents: 1 " in said
-    assert "has 1 accounts" in said
+    assert "1 would be sent, 1 skipped (not public)" in said
+    assert "warning fields" not in said
+    assert "has 1 account" in said
 
 
 def test_training_and_replaying(broker):

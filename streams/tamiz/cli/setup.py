@@ -54,6 +54,8 @@ def init(
         print(f"Set messages = {str(archive_messages).lower()} under [archive] there yourself.")
     if retention_days and not is_new:
         print(f"Set retention_days = {retention_days} under [store] and [archive] there yourself.")
+    if not is_new and bootstrap_servers not in (None, load_settings(path).kafka.bootstrap_servers):
+        print(f'Set bootstrap_servers = "{bootstrap_servers}" under [kafka] there yourself.')
     settings = load_settings(path, {"kafka.bootstrap_servers": bootstrap_servers})
     set_up_topics(settings, partial(print, flush=True))
 

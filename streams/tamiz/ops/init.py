@@ -13,6 +13,11 @@ from tamiz.errors import FileError, ServiceError
 from tamiz.settings import Settings
 from tamiz.tables.encoding import to_json
 
+WITHOUT_KAFKA = (
+    "If you have no Kafka, `docker compose --file deploy/kafka.yml up --detach --wait` in "
+    "tamiz's clone starts one at 127.0.0.1:9092."
+)
+
 _SERVERS_LINE = '# bootstrap_servers = "localhost:9092"'
 _KEY_LINE = '# pseudonym_key = "a long secret"'
 _RETENTION_LINE = "# retention_days = 365"  # of the store, and of the archive
@@ -55,9 +60,15 @@ def set_up_topics(settings: Settings, say: Callable[[str], None]) -> None:
         )
         for topic in topics:
             say("  " + topic.command("HOST:PORT"))
+        say(WITHOUT_KAFKA)
         return
     outcome = create_topics(settings.kafka, topics)
     failed = {topic: reason for topic, reason in outcome.items() if reason}
+    if any(reason.startswith("no broker answers") for reason in failed.values()):
+        raise ServiceError(
+            f"No broker answers at {servers}, so there are no topics yet. Check bootstrap_servers "
+            f"and properties under [kafka], and run `tamiz init` again. {WITHOUT_KAFKA}"
+        )
     for topic in topics:
         if topic in failed:
             say("To create it yourself: " + topic.command(quote(servers)))

@@ -1,21 +1,22 @@
-"""`tamiz doctor` on the store, the API and the notices."""
+"""`tamiz doctor` on the store, the dashboard, the API and the notices."""
 
 from collections.abc import Iterator
 from contextlib import closing
 
 from tamiz.api.callers import require_keys_if_exposed
 from tamiz.api.stored import Stored
-from tamiz.errors import ServiceError
+from tamiz.errors import ServiceError, SettingsError
 from tamiz.notices.mail import connected, mail_trouble
-from tamiz.ops.findings import NOTE, OK, WARNING, Finding
+from tamiz.ops.findings import NOTE, OK, WARNING, Finding, sentence
 from tamiz.review import activity, policies
 from tamiz.review.accounts import all_accounts
 from tamiz.review.store import Store, file_of
 from tamiz.services.web import is_loopback, listening
-from tamiz.settings import Settings
+from tamiz.settings import Listening, Settings
 from tamiz.vocabulary import ADMIN, MODERATOR
 
 _NAMED = 5
+_NOT_ENABLED = Finding(NOTE, "Not enabled, so `tamiz run` does not start it.")
 
 
 def check_store(settings: Settings) -> Iterator[Finding]:
@@ -25,7 +26,8 @@ def check_store(settings: Settings) -> Iterator[Finding]:
     with closing(Store(settings.store)) as store, store.reading() as connection:
         accounts, active = all_accounts(connection), set(activity.last_seen(connection))
         saved = [policies.policy_of(connection, name) for name in policies.versions(connection)]
-    yield Finding(OK, f"{store.name} opens, and has {len(accounts)} accounts.")
+    counted = f"{len(accounts)} account{'s' * (len(accounts) != 1)}"
+    yield Finding(OK, f"{store.name} opens, and has {counted}.")
     if not any(account.role == ADMIN for account in accounts):
         yield Finding(WARNING, "It has no admin. Run: tamiz users add NAME --role admin")
     moderated = {name for a in accounts if a.role == MODERATOR for name in a.communities}
@@ -41,14 +43,33 @@ def check_store(settings: Settings) -> Iterator[Finding]:
             yield Finding(NOTE, f"{what} {', '.join(sorted(names)[:_NAMED])}{more}.")
 
 
+def check_dashboard(settings: Settings) -> Iterator[Finding]:
+    if not settings.dashboard.enabled:
+        yield _NOT_ENABLED
+        return
+    yield _port_trouble(settings.dashboard, "dashboard") or Finding(
+        OK, f"It will be at {settings.dashboard.address}"
+    )
+
+
+def _port_trouble(wanted: Listening, section: str) -> Finding | None:
+    try:
+        listening(wanted, section).close()
+    except SettingsError as error:
+        return Finding(WARNING, f"{error} Ignore this if tamiz is running there.")
+    return None
+
+
 def check_api(settings: Settings) -> Iterator[Finding]:
     if not settings.api.enabled:
-        yield Finding(NOTE, "Not enabled, so `tamiz run` does not start it.")
+        yield _NOT_ENABLED
         return
     any_port = settings.api.model_copy(update={"port": 0})  # Its own may be in use, by itself.
     with closing(Stored(settings.store)) as stored, listening(any_port, "api") as listener:
         stored.refresh()
         require_keys_if_exposed(stored, settings.api.host, is_loopback(listener))
+    if trouble := _port_trouble(settings.api, "api"):
+        yield trouble
     if not stored.keys:
         yield Finding(OK, "It has no keys, and answers any program on this machine.")
     elif in_use := stored.keys_in_use:
@@ -72,5 +93,5 @@ def check_notices(settings: Settings) -> Iterator[Finding]:
             with connected(settings.smtp):
                 pass
         except OSError as error:
-            raise ServiceError(f"T{mail_trouble(error)[1:]}.") from None
+            raise ServiceError(sentence(mail_trouble(error))) from None
         yield Finding(OK, f"{settings.smtp.host} answers. No mail was sent.")

@@ -1,6 +1,6 @@
 """Commands that are several processes: which services the settings call for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
@@ -17,20 +17,10 @@ from tamiz.telemetry.logs import log
 def run_services(
     name: str, settings: Settings, config: Path | None, stop: Event, *, only_workers: bool = False
 ) -> None:
-    """A missing setting is refused here, rather than by a service each time that it starts."""
     settings.require("kafka.bootstrap_servers")
     worker, commands = settings.worker, ["worker"] * settings.worker.processes
-    if not only_workers and (settings.mongo.uri or settings.mongo.database):
-        settings.require("mongo.uri", "mongo.database", "mongo.collection")
-        FieldMapping(settings.fields, settings.privacy)
-        commands.append("capture")
-    if not only_workers and settings.archive.is_wanted:
-        settings.archive.secret()
-        commands.append("archive")
     if not only_workers:
-        commands += ["api"] * settings.api.enabled
-        readers = ["dashboard"] * settings.dashboard.enabled + ["notify"] * settings.wants_notices
-        commands += ["intake", *readers] if readers and settings.store.intake else readers
+        commands += _other_services(settings)
     environment = {
         **_inherited(settings, config),
         "TAMIZ_STORE__INTAKE": "false",  # One is enough for both.
@@ -40,6 +30,20 @@ def run_services(
     }
     log.info("Running: %s", ", ".join(commands))
     supervise(name, commands, environment, settings.monitoring, stop)
+
+
+def _other_services(settings: Settings) -> Iterator[str]:
+    """A missing setting is refused here, rather than by a service each time that it starts."""
+    if settings.mongo.is_wanted:
+        settings.require("mongo.uri", "mongo.database", "mongo.collection")
+        FieldMapping(settings.fields, settings.privacy)
+        yield "capture"
+    if settings.archive.is_wanted:
+        settings.archive.secret()
+        yield "archive"
+    yield from ["api"] * settings.api.enabled
+    readers = ["dashboard"] * settings.dashboard.enabled + ["notify"] * settings.wants_notices
+    yield from ["intake", *readers] if readers and settings.store.intake else readers
 
 
 def run_beside_intake(

@@ -64,7 +64,8 @@ def _read(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from error
     except ValueError as error:
-        raise SettingsError(f"{path} is not valid TOML in UTF-8: {error}.") from error
+        fix = " Put its keys under the table that is there already." * ("twice" in str(error))
+        raise SettingsError(f"{path} is not valid TOML in UTF-8: {error}.{fix}") from error
 
 
 def _explain(fault: Mapping[str, Any]) -> str:

@@ -1,10 +1,11 @@
 """Every setting, by section."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tamiz.errors import SettingsError
@@ -23,6 +24,13 @@ def _dotted(properties: Any) -> Any:
             yield from flatten(value, name + ".") if isinstance(value, dict) else [(name, value)]
 
     return dict(flatten(properties, "")) if isinstance(properties, dict) else properties
+
+
+def _check_uri(uri: str) -> str:
+    """The driver would take part of such a password for a host, and look it up."""
+    if re.match(r"[^/]*://[^/]*/[^?]*@", uri):
+        raise ValueError("in the user and the password, write / as %2F, @ as %40 and : as %3A")
+    return uri
 
 
 Properties = Annotated[dict[str, str | bool | int | float], BeforeValidator(_dotted)]
@@ -54,10 +62,14 @@ class Topics(Section):
 
 
 class Mongo(Section):
-    uri: str | None = Field(default=None, repr=False)
+    uri: Annotated[str, AfterValidator(_check_uri)] | None = Field(default=None, repr=False)
     database: str | None = None
     collection: str | None = None
     source: str | None = None
+
+    @property
+    def is_wanted(self) -> bool:
+        return bool(self.uri or self.database)
 
 
 class Privacy(Section):
