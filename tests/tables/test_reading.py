@@ -63,7 +63,7 @@ def test_two_stray_quotes_do_not_merge_rows_in_silence():
 def test_a_bad_row_spoils_only_itself_and_has_its_line_number():
     rows = read("a.csv", b'id,text\n1,"two\nlines"\n2,a,b\n3\n4,a\xf1o\n5,"open\n6,fine\n')
     assert [row.line for row in rows] == [2, 4, 5, 6, 7, 8]
-    causes = [None, "3 cells", "1 cells", "--encoding cp1252", "not closed", None]
+    causes = [None, "it has 3", "it has 1", "--encoding cp1252", "not closed", None]
     for row, cause in zip(rows, causes, strict=True):
         assert cause in row.problem if cause else row.problem is None
 
@@ -169,7 +169,8 @@ def test_parquet():
         ("a.csv", "user,type,dicho\nana,text,x\nbea,text,y", {}, "--text-column"),
         ("a.csv", "message,comment\nx,y", {}, "several columns"),
         ("a.csv", "id,text\n1,x", {"text_column": "body"}, "no column 'body'"),
-        ("a.csv", "", {}, "needs a header row"),
+        ("a.csv", "hola", {}, "needs a header row"),
+        ("a.csv", "\r\n", {}, "is empty"),
         ("a.csv", "text", {"encoding": "klingon"}, "no encoding"),
         ("a.json", '[\n {"text": "x"}\n]', {}, "one JSON array"),
         ("a.pdf", "text", {}, "--format"),

@@ -28,6 +28,8 @@ def read_delimited(
     csv.field_size_limit(_LARGEST_CELL)
     top = list(islice(lines, HEADER_SEARCH_ROWS))
     separator, header = _layout(top, wanted)
+    if not header.cells:
+        raise FileError(f"{source} is empty. Export it again, with a header row.")
     if is_undecodable("".join(top[: header.line])) or "\0" in header.raw:
         raise FileError(f"Cannot read {source}: {UNDECODABLE}.")
     columns = column_names(header.cells)
@@ -118,7 +120,7 @@ def _row(record: _Record, columns: list[str], text_column: str) -> Row:
         )
     elif len(values) < width or (len(values) > width and filled(values[width:])):
         problem = (
-            f"it has {len(values)} cells and the header has {width}; "
+            f"the header has {width} cells and it has {len(values)}; "
             "give it a cell for each column, and double quotes round a text with the separator"
         )
     if len(values) < width:
