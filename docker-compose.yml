@@ -24,6 +24,7 @@ x-tamiz: &tamiz
     - archive:/var/lib/tamiz
     - kernels:/home/tamiz
   extra_hosts: ["host.docker.internal:host-gateway"]
+  init: true # As process 1, tamiz would not get the signals that it has no handler for.
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
@@ -64,6 +65,7 @@ services:
   postgres:
     image: postgres:17.6
     restart: unless-stopped
+    shm_size: 256mb # Parallel queries and VACUUM can need more than Docker's 64 MB.
     environment:
       POSTGRES_USER: tamiz
       POSTGRES_PASSWORD: *store-password
@@ -78,7 +80,6 @@ services:
   init:
     <<: *tamiz
     build: { context: ., dockerfile: deploy/Dockerfile }
-    pull_policy: build
     command: [init]
     depends_on:
       kafka: { condition: service_healthy }
@@ -91,6 +92,7 @@ services:
   worker:
     <<: *service
     command: [worker]
+    scale: ${WORKERS:-1}
 
   archive:
     <<: *service

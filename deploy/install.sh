@@ -3,5 +3,5 @@
 set -eu
 pip="$1/bin/pip"
 "$pip" install --no-cache-dir --constraint requirements.lock .
-# Only training and the demo use these.
-"$pip" uninstall --yes spacy spacy-lookups-data thinc blis py-rattler scikit-learn scipy
+# Only the papers' recipes and the demo use these.
+"$pip" uninstall --yes spacy spacy-lookups-data thinc blis py-rattler

@@ -5,6 +5,7 @@ services:
   kafka:
     image: apache/kafka:4.1.0
     restart: unless-stopped
+    stop_grace_period: 30s
     ports: ["127.0.0.1:9092:9092"]
     environment:
       KAFKA_NODE_ID: "1"

@@ -105,7 +105,13 @@ def test_compose_takes_the_manuals_commands(compose, services):
         assert compose(FILLED_IN, *own, "--help").returncode == 0, words
         assert {"up", "stop", "start"} & {*words} or services.keys() & words
     profiles = {name for service in services.values() for name in service.get("profiles", ())}
-    assert set(re.findall(r"--profile (\w+)", text_of("docs/deployment.md"))) == profiles
+    assert set(re.findall(r"(?m)^\| `(\w+)` \|", text_of("docs/deployment.md"))) == profiles
+
+
+def test_workers_and_profiles_that_are_set_in_the_file_hold_for_every_command(compose):
+    run = compose(FILLED_IN | {"WORKERS": 4, "COMPOSE_PROFILES": "api"}, "config", "--format=json")
+    started = json.loads(run.stdout)["services"]
+    assert (started["worker"]["scale"], "api" in started) == (4, True)
 
 
 def test_what_is_mounted_exists(services):
@@ -158,4 +164,5 @@ def test_the_image_copies_what_exists_and_does_not_run_as_root():
     ]
     assert copied
     assert all((ROOT / name).exists() and f"!{name}" in allowed for name in copied)
+    assert not [line for line in allowed if line.startswith("models")]  # Promotion reads the suite.
     assert re.search(r"(?m)^USER [1-9]", dockerfile)

@@ -77,3 +77,9 @@ def main() -> None:
     except TamizError as error:
         complain(str(error))
         sys.exit(1)
+    except ModuleNotFoundError as error:
+        complain(
+            f"This needs the library {error.name}, which this installation leaves out, as the "
+            "container image does. Use a tamiz that pip has installed."
+        )
+        sys.exit(1)
