@@ -13,10 +13,11 @@ from select import select
 from typing import BinaryIO
 
 from tamiz.errors import FileError
-from tamiz.tables.binary import read_parquet, read_workbook
 from tamiz.tables.delimited import read_delimited
 from tamiz.tables.lines import UNDECODABLE, read_json_lines, read_text
+from tamiz.tables.parquet import read_parquet
 from tamiz.tables.table import Row, Table, Wanted, text_column
+from tamiz.tables.workbook import read_workbook
 
 FORMATS = ("jsonl", "csv", "tsv", "xlsx", "parquet", "txt")
 STANDARD_INPUT = Path("-")
