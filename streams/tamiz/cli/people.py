@@ -50,9 +50,8 @@ def add(
 
     wanted = accounts.Account(name, role, tuple(communities or ()), email or "", language or "")
     with opened_store(config, may_be_new=True) as store, _password(from_stdin) as password:
-        print(
-            f"Added to {store.name}: {_described(accounts.add(store, actor(), wanted, password))}"
-        )
+        added = accounts.add(store, actor(), wanted, password)
+        print(f"Added to {store.name}: {_described(added)}")
 
 
 @users.command("list")

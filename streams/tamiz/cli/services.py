@@ -3,7 +3,6 @@
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Annotated, Any
@@ -37,7 +36,12 @@ def on_first_signal(action: Callable[[], None], afterwards: signal.Handlers) -> 
 
 @contextmanager
 def _service(
-    name: str, config: Path | None, flags: dict[str, Any]
+    name: str,
+    config: Path | None,
+    servers: str | None,
+    host: str | None,
+    port: int | None,
+    **worker: Any,
 ) -> Iterator[tuple["Settings", Event]]:
     """The first signal finishes the batch in hand; a second ends the process at once."""
     stop = Event()
@@ -46,6 +50,9 @@ def _service(
     from tamiz.telemetry.logs import log, start_logging
 
     start_logging(name)
+    listener = name if name in ("dashboard", "api") else "monitoring"
+    flags = {"kafka.bootstrap_servers": servers, f"{listener}.host": host, f"{listener}.port": port}
+    flags |= {f"worker.{key}": value for key, value in worker.items()}
     try:
         yield load_settings(config, flags), stop
     except TamizError as error:
@@ -54,10 +61,6 @@ def _service(
     except Exception:
         log.exception("A fault in tamiz stopped it. Nothing is lost; please report this.")
         raise typer.Exit(1) from None
-
-
-def _common(servers: str | None, host: str | None, port: int | None) -> dict[str, Any]:
-    return {"kafka.bootstrap_servers": servers, "monitoring.host": host, "monitoring.port": port}
 
 
 def capture(
@@ -76,7 +79,7 @@ def capture(
     port: Port = None,
 ) -> None:
     """Send new, edited and deleted messages from MongoDB to Kafka."""
-    with _service("capture", config, _common(bootstrap_servers, host, port)) as (settings, stop):
+    with _service("capture", config, bootstrap_servers, host, port) as (settings, stop):
         from tamiz.cli.times import period
         from tamiz.connectors.checkpoint import Progress
         from tamiz.services.capture import run_capture
@@ -96,9 +99,8 @@ def worker(
     port: Port = None,
 ) -> None:
     """Score the messages on Kafka and publish the flags."""
-    flags = _common(bootstrap_servers, host, port)
-    flags |= {"worker.model": model, "worker.processes": processes}
-    with _service("worker", config, flags) as (settings, stop):
+    flags = {"model": model, "processes": processes}
+    with _service("worker", config, bootstrap_servers, host, port, **flags) as (settings, stop):
         if settings.worker.processes > 1:
             from tamiz.ops.run import run_services
 
@@ -116,7 +118,7 @@ def archive(
     port: Port = None,
 ) -> None:
     """Keep the flags, and on request the messages, as Parquet in a folder or HDFS."""
-    with _service("archive", config, _common(bootstrap_servers, host, port)) as (settings, stop):
+    with _service("archive", config, bootstrap_servers, host, port) as (settings, stop):
         from tamiz.services.archiving import run_archive
 
         run_archive(settings, stop)
@@ -131,17 +133,11 @@ def dashboard(
     port: Annotated[int | None, typer.Option(show_default="8700", help="Their port.")] = None,
 ) -> None:
     """Keep the flags in the review store, and serve the moderators' pages."""
-    flags = _common(bootstrap_servers, None, None) | {
-        "dashboard.host": host,
-        "dashboard.port": port,
-    }
-    with _service("dashboard", config, flags) as (settings, stop):
+    with _service("dashboard", config, bootstrap_servers, host, port) as (settings, stop):
         from tamiz.dashboard.server import run_dashboard
         from tamiz.ops.run import run_beside_intake
 
-        run_beside_intake(
-            "dashboard", partial(run_dashboard, settings, stop), settings, config, stop
-        )
+        run_beside_intake("dashboard", run_dashboard, settings, config, stop)
 
 
 def api(
@@ -154,9 +150,7 @@ def api(
     port: Annotated[int | None, typer.Option(show_default="8701", help="Its port.")] = None,
 ) -> None:
     """Score over HTTP, also for clients of Perspective and OpenAI, and take messages."""
-    flags = _common(bootstrap_servers, None, None)
-    flags |= {"worker.model": model, "api.host": host, "api.port": port}
-    with _service("api", config, flags) as (settings, stop):
+    with _service("api", config, bootstrap_servers, host, port, model=model) as (settings, stop):
         from tamiz.api.server import run_api
 
         run_api(settings, stop)
@@ -169,11 +163,11 @@ def notify(
     port: Port = None,
 ) -> None:
     """Send e-mail about what is urgent, and flags and decisions to webhooks."""
-    with _service("notify", config, _common(bootstrap_servers, host, port)) as (settings, stop):
+    with _service("notify", config, bootstrap_servers, host, port) as (settings, stop):
         from tamiz.notices.service import run_notify
         from tamiz.ops.run import run_beside_intake
 
-        run_beside_intake("notify", partial(run_notify, settings, stop), settings, config, stop)
+        run_beside_intake("notify", run_notify, settings, config, stop)
 
 
 def intake(
@@ -183,7 +177,7 @@ def intake(
     port: Port = None,
 ) -> None:
     """Keep the review store and Kafka in step. The dashboard and notify start this themselves."""
-    with _service("intake", config, _common(bootstrap_servers, host, port)) as (settings, stop):
+    with _service("intake", config, bootstrap_servers, host, port) as (settings, stop):
         from tamiz.services.intake import run_intake
 
         run_intake(settings, stop)
@@ -198,9 +192,8 @@ def run(
     port: Port = None,
 ) -> None:
     """Run every configured service, and start again any that ends or stalls."""
-    flags = _common(bootstrap_servers, host, port)
-    flags |= {"worker.model": model, "worker.processes": processes}
-    with _service("run", config, flags) as (settings, stop):
+    flags = {"model": model, "processes": processes}
+    with _service("run", config, bootstrap_servers, host, port, **flags) as (settings, stop):
         from tamiz.ops.run import run_services
 
         run_services("run", settings, config, stop)

@@ -63,10 +63,8 @@ def _from_archive(
     erasures: Erasures,
     report: Callable[[float], None],
 ) -> str:
-    folders, topics = (
-        open_folders(settings.archive),
-        (settings.topics.flags, settings.topics.messages),
-    )
+    folders = open_folders(settings.archive)
+    topics = settings.topics.flags, settings.topics.messages
     try:
         fingerprint = pseudonyms.fingerprint if pseudonyms else None
         cleaned = cleaning.erase(folders, topics, erasures, fingerprint, report)

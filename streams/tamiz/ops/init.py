@@ -55,9 +55,7 @@ def set_up_topics(settings: Settings, say: Callable[[str], None]) -> None:
     """Create the missing topics. Where that cannot be done, print the commands that do it."""
     topics, servers = topic_table(settings.topics), settings.kafka.bootstrap_servers
     if not servers:
-        say(
-            "No topics yet: set bootstrap_servers under [kafka] and run `tamiz init` again, or run:"
-        )
+        say("No topics yet: set bootstrap_servers under [kafka] and run this again, or run:")
         for topic in topics:
             say("  " + topic.command("HOST:PORT"))
         say(WITHOUT_KAFKA)

@@ -43,7 +43,7 @@ def check_mongo(settings: Settings) -> Iterator[Finding]:
         name = hello.get("setName", "(sharded)")
         yield Finding(OK, f"The replica set {name} gives change streams.")
         names = database.retrying(database.messages.database.list_collection_names)
-    wanted = {"database and collection under [mongo]": settings.mongo.collection}
+    wanted = {"database and collection under [mongo]": database.messages.name}
     wanted |= {f"[fields.lookups.{n}]": to.collection for n, to in settings.fields.lookups.items()}
     for setting, name in wanted.items():
         if name not in names:

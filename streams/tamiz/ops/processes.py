@@ -5,8 +5,9 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -59,11 +60,24 @@ def spawn(
     )
 
 
+def end(processes: Sequence[subprocess.Popen[bytes]], grace_s: float) -> None:
+    """Ask them all to stop, and kill those that have not in time."""
+    deadline = time.monotonic() + grace_s
+    try:
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(deadline - time.monotonic())
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
 @contextmanager
 def child(
-    command: Sequence[str],
-    log_path: Path,
-    environment: Mapping[str, str] | None = None,
+    command: Sequence[str], log_path: Path, environment: Mapping[str, str] | None = None
 ) -> Iterator[Child]:
     """Run a command in the log's folder until the block ends."""
     with log_path.open("wb") as log:
@@ -71,11 +85,4 @@ def child(
     try:
         yield Child(process, log_path)
     finally:
-        try:
-            process.terminate()
-            process.wait(_GRACE_S)
-        except subprocess.TimeoutExpired:
-            pass
-        finally:
-            process.kill()
-            process.wait()
+        end([process], _GRACE_S)

@@ -13,6 +13,8 @@ from tamiz.services.running import running
 from tamiz.settings import Settings
 from tamiz.telemetry.logs import log
 
+_Work = Callable[[Settings, Event], None]
+
 
 def run_services(
     name: str, settings: Settings, config: Path | None, stop: Event, *, only_workers: bool = False
@@ -47,15 +49,15 @@ def _other_services(settings: Settings) -> Iterator[str]:
 
 
 def run_beside_intake(
-    name: str, work: Callable[[], None], settings: Settings, config: Path | None, stop: Event
+    name: str, work: _Work, settings: Settings, config: Path | None, stop: Event
 ) -> None:
     """The intake has a process of its own, so that a backlog does not slow the work."""
     if not settings.store.intake:
         with running(name, settings):
-            return work()
+            return work(settings, stop)
     settings.require("kafka.bootstrap_servers")
     with ThreadPoolExecutor(1, name) as thread:
-        (working := thread.submit(work)).add_done_callback(lambda _: stop.set())
+        (working := thread.submit(work, settings, stop)).add_done_callback(lambda _: stop.set())
         try:
             environment = _inherited(settings, config)
             supervise(name, ["intake"], environment, settings.monitoring, stop, has_own_work=True)

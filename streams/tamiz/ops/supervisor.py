@@ -16,7 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector
 
 from tamiz.errors import ServiceError
-from tamiz.ops.processes import free_port, spawn
+from tamiz.ops.processes import end, free_port, spawn
 from tamiz.settings import Monitoring
 from tamiz.telemetry.endpoints import Vitals, endpoints
 from tamiz.telemetry.health import health
@@ -125,15 +125,4 @@ def supervise(
                 if len(together.unhealthy()) == len(services) and not has_own_work:
                     raise ServiceError("Every service keeps failing. Their errors are above.")
         finally:
-            _end([service.process for service in services if service.process])
-
-
-def _end(processes: list[subprocess.Popen[bytes]]) -> None:
-    deadline = time.monotonic() + GRACE_S
-    for process in processes:
-        process.terminate()
-    for process in processes:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(deadline - time.monotonic())
-        process.kill()
-        process.wait()
+            end([service.process for service in services if service.process], GRACE_S)
