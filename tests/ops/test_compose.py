@@ -38,6 +38,7 @@ def compose():
     except ServiceError as error:
         pytest.skip(str(error))
     shutil.copy(ROOT / "docker-compose.yml", ".")
+    shutil.copytree(ROOT / "deploy", "deploy")
 
     def run(variables, *arguments):
         example = (ROOT / "deploy" / "example.env").read_text()
@@ -70,6 +71,12 @@ def test_with_no_profile_it_runs_the_stream_and_the_store_and_needs_nothing_for_
     )
 
 
+def test_the_broker_alone_needs_no_settings_and_is_the_same_one(compose, services):
+    alone = compose({}, "--file", "deploy/kafka.yml", "config", "--format", "json")
+    project = json.loads(alone.stdout)
+    assert (project["name"], project["services"]) == ("tamiz", {"kafka": services["kafka"]})
+
+
 def test_grafana_does_not_start_without_a_password_which_no_other_service_gets(services):
     having = [name for name, s in services.items() if FILLED_IN["GRAFANA_PASSWORD"] in str(s)]
     assert having == ["grafana"]
@@ -96,9 +103,15 @@ def test_compose_takes_the_manuals_commands(compose, services):
         # It checks the options before --help. What follows a service's name is not its own.
         own = takewhile(lambda word: word not in services, words)
         assert compose(FILLED_IN, *own, "--help").returncode == 0, words
-        assert words[0] == "up" or services.keys() & words
+        assert {"up", "stop", "start"} & {*words} or services.keys() & words
     profiles = {name for service in services.values() for name in service.get("profiles", ())}
-    assert set(re.findall(r"--profile (\w+)", text_of("docs/deployment.md"))) == profiles
+    assert set(re.findall(r"(?m)^\| `(\w+)` \|", text_of("docs/deployment.md"))) == profiles
+
+
+def test_workers_and_profiles_that_are_set_in_the_file_hold_for_every_command(compose):
+    run = compose(FILLED_IN | {"WORKERS": 4, "COMPOSE_PROFILES": "api"}, "config", "--format=json")
+    started = json.loads(run.stdout)["services"]
+    assert (started["worker"]["scale"], "api" in started) == (4, True)
 
 
 def test_what_is_mounted_exists(services):
@@ -151,4 +164,5 @@ def test_the_image_copies_what_exists_and_does_not_run_as_root():
     ]
     assert copied
     assert all((ROOT / name).exists() and f"!{name}" in allowed for name in copied)
+    assert not [line for line in allowed if line.startswith("models")]  # Promotion reads the suite.
     assert re.search(r"(?m)^USER [1-9]", dockerfile)
