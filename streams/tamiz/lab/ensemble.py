@@ -19,8 +19,9 @@ from tamiz.lab.recipe import Recipe, Tree
 
 Matrix = Any  # dense, or SciPy's CSR
 
-ROUGH = 1e-2  # the tolerance for a regression that is not served
+_ROUGH = 1e-2  # the tolerance for a regression that is not served
 _BLEND_C = 0.1
+_BLOCK = 1 << 15  # entries of a matrix
 _CERTAIN = 0.02  # a chance this near to 0 or 1 is taken for it
 _PRIOR_ROWS = 4.0  # smooths the log-count ratio of a rare column
 _LEAST_RATIO = 0.3  # lets a column that tells nothing alone still correct others
@@ -141,8 +142,11 @@ def fit_regression(
     scales = np.ones(matrix.shape[1])
     if scipy.sparse.issparse(matrix):
         scales = _column_scales(matrix, truth, weights)
-        matrix.data *= scales[matrix.indices]
-        inputs = scipy.sparse.hstack([matrix[:, scales > 0], scipy.sparse.csr_array(own_intercept)])
+        inputs = _rescaled(matrix, scales)
+        if enriched.any():
+            inputs = scipy.sparse.hstack([inputs, scipy.sparse.csr_array(own_intercept)])
+        else:  # The same, with no copy.
+            inputs.resize(len(rows), inputs.shape[1] + 1)
         model = LogisticRegression(C=c, solver="liblinear", tol=tolerance, intercept_scaling=3)
     else:
         inputs = np.hstack([matrix, own_intercept])
@@ -154,6 +158,23 @@ def fit_regression(
     model.coef_ = scales.astype(np.float16).astype(np.float64)[np.newaxis]
     model.n_features_in_ = len(scales)
     return model, float(fitted[-1])
+
+
+def rough_logits(matrix: Matrix, target: Target, c: float) -> Doubles:
+    """Of every row, judged or not, from a regression that is not kept."""
+    model, _ = fit_regression(matrix, target, c, _ROUGH)
+    return np.asarray(matrix @ model.coef_[0] + model.intercept_)
+
+
+def _rescaled(matrix: Matrix, scales: Doubles) -> Matrix:
+    """Less its unseen columns. It writes over the matrix: copies too big for the cache are slow."""
+    places = np.cumsum(scales > 0, dtype=matrix.indices.dtype) - 1
+    for start in range(0, matrix.nnz, _BLOCK):
+        columns = matrix.indices[block := slice(start, start + _BLOCK)]
+        matrix.data[block] *= scales.take(columns)
+        columns[:] = places.take(columns)
+    shape = matrix.shape[0], places[-1] + 1
+    return scipy.sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape)
 
 
 def _column_scales(matrix: Matrix, truth: Doubles, weights: Doubles) -> Doubles:
@@ -176,8 +197,7 @@ def _cross_fit(
     for fold in np.unique(folds):
         held_out = folds == fold
         others = target._replace(truth=np.where(held_out, UNJUDGED, target.truth))
-        model, _ = fit_regression(matrix, others, c, ROUGH)
-        out_of_fold[held_out] = model.decision_function(matrix[held_out])
+        out_of_fold[held_out] = rough_logits(matrix, others, c)[held_out]
     return fit_regression(matrix, target, c)[0], out_of_fold
 
 

@@ -13,7 +13,7 @@ from tamiz.errors import TrainingError, suggest
 from tamiz.features.featurisers import KINDS, featuriser
 from tamiz.lab.calibration import highest_rows
 from tamiz.lab.dataset import UNJUDGED, as_matrix
-from tamiz.lab.ensemble import ROUGH, Ensemble, Matrix, Target, fit_ensemble, fit_regression
+from tamiz.lab.ensemble import Ensemble, Matrix, Target, fit_ensemble, rough_logits
 from tamiz.lab.examples import bucket
 from tamiz.lab.finishing import finished
 from tamiz.lab.marking import fit_word_marks
@@ -122,12 +122,15 @@ def _thinned(label: Target, score: Doubles) -> Target:
 def _telling_windows(
     features: Mapping[str, Matrix], bounds: Longs, score: Target, recipe: Recipe
 ) -> Longs:
-    """For each message, the window that looks most offensive: the one that serving goes by."""
+    """For each message, the window that looks most offensive: the one that serving goes by.
+
+    The character n-grams have no say: they cost more than all the rest, and pick no better.
+    """
     counts = np.diff(bounds)
+    cheap = [name for name, group in recipe.groups.items() if group.kind != "char_ngrams"]
     spread = score._replace(weights=score.weights / counts)
     target = Target._make(np.repeat(column, counts) for column in spread)
     logits = [
-        fit_regression(matrix, target, recipe.groups[group].c, ROUGH)[0].decision_function(matrix)
-        for group, matrix in features.items()
+        rough_logits(features[group], target, recipe.groups[group].c) for group in cheap or features
     ]
     return highest_rows(np.sum(logits, axis=0), counts)
