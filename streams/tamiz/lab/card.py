@@ -1,7 +1,6 @@
 """The card that goes with a trained bundle."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from tamiz.detect.bundle import Manifest
@@ -9,8 +8,9 @@ from tamiz.detect.detector import Detector
 from tamiz.lab.corpora import CORPORA
 from tamiz.lab.dataset import Dataset
 from tamiz.lab.evaluation import score, shown
-from tamiz.lab.examples import Example
+from tamiz.lab.examples import Corpora
 from tamiz.lab.pool import Pool
+from tamiz.lab.progress import Report, unreported
 from tamiz.lab.recipe import Teacher
 from tamiz.lab.scorecard.measuring import as_table, scorecard
 
@@ -34,10 +34,10 @@ _FAILURES = """\
 def write_card(
     folder: Path,
     pool: Pool,
-    examples: Mapping[str, Sequence[Example]],
+    examples: Corpora,
     corpora: Path | None,
     teacher: Teacher | None = None,
-    report: Callable[[float], None] = lambda share_done: None,
+    report: Report = unreported,
 ) -> None:
     detector = Detector.load(folder)
     lines = [
@@ -88,7 +88,7 @@ def data_sections(
     detector: Detector,
     training: Dataset,
     validation: Dataset,
-    examples: Mapping[str, Sequence[Example]],
+    examples: Corpora,
 ) -> list[str]:
     lines = ["## Data", "", "| source | training rows | credit | licence |", "|---|--:|---|---|"]
     for name, rows in Counter(training.sources).items():

@@ -1,6 +1,6 @@
 """`tamiz evaluate`: several models on the same rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -12,7 +12,8 @@ from tamiz.errors import FileError, TrainingError
 from tamiz.lab import evaluation
 from tamiz.lab.correction import corrected
 from tamiz.lab.evaluation import Evaluation, Scored, shown
-from tamiz.lab.examples import CONCERN, Example, bucket, with_concern
+from tamiz.lab.examples import CONCERN, Example, folds_of, with_concern
+from tamiz.lab.progress import Report, unreported
 from tamiz.lab.seen import unseen
 
 HEADINGS = {
@@ -37,7 +38,7 @@ def compare(
     validation: Sequence[Example] = (),
     threshold: float | None = None,
     folds: int | None = None,
-    report: Callable[[float], None] = lambda share_done: None,
+    report: Report = unreported,
 ) -> Comparison:
     every = evaluation.judged(examples)
     if not (rows := unseen(every, (detector.bundle for detector in detectors))):
@@ -80,7 +81,7 @@ def as_lines(comparison: Comparison) -> Iterator[str]:
 
 def _out_of_fold(detector: Detector, rows: list[Example], own: Scored, count: int) -> Scored:
     """Each row's chances from a model trained, as `tamiz train` does, on the other folds."""
-    folds = np.array([bucket(row.passage or row.text, count, "evaluation") for row in rows])
+    folds = folds_of((row.passage or row.text for row in rows), count, "evaluation")
     chances = own.chances.copy()
     for fold in np.unique(folds):
         held_out, others = list(compress(rows, folds == fold)), list(compress(rows, folds != fold))

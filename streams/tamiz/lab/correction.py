@@ -16,8 +16,8 @@ from tamiz.errors import TrainingError
 from tamiz.features.featurisers import featuriser
 from tamiz.lab.correction_fit import Matrix, Problem
 from tamiz.lab.dataset import UNJUDGED, Dataset, as_matrix
-from tamiz.lab.examples import Example, bucket, fingerprint
-from tamiz.lab.progress import Report
+from tamiz.lab.examples import Example, fingerprint, folds_of
+from tamiz.lab.progress import Report, unreported
 from tamiz.lab.written_rows import LANGUAGES, training_examples
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import Windows
@@ -40,7 +40,7 @@ class Correction:
     """What some rows teach a model. Its calibration and threshold stay."""
 
     def __init__(
-        self, base: Bundle, examples: Sequence[Example], report: Report = lambda share_done: None
+        self, base: Bundle, examples: Sequence[Example], report: Report = unreported
     ) -> None:
         self._base, outputs, pipeline = base, base.manifest.outputs, Pipeline(base)
         self._rows = rows = Dataset.of({"": (examples, 1)}, outputs)
@@ -65,7 +65,7 @@ class Correction:
             if output == SCORE or min((truth == 0).sum(), (truth == 1).sum()) >= FEWEST_ROWS
         }
 
-    def fits(self, report: Report = lambda share_done: None) -> dict[str, Doubles]:
+    def fits(self, report: Report = unreported) -> dict[str, Doubles]:
         """The weights for the score, and for each label with enough rows."""
         fits: dict[str, Doubles] = {}
         for output, problem in self._problems.items():
@@ -73,10 +73,10 @@ class Correction:
             fits[output] = problem.of(problem.truth != UNJUDGED).fit()
         return fits
 
-    def errors(self, report: Report = lambda share_done: None) -> tuple[int, int]:
+    def errors(self, report: Report = unreported) -> tuple[int, int]:
         """Of the base, and of corrections that had not seen the row."""
         problem, after = self._problems[SCORE], 0
-        folds = np.array([bucket(text, _FOLDS, "fold") for text in self._rows.passages])
+        folds = folds_of(self._rows.passages, _FOLDS)
         for fold in np.unique(folds):
             report(fold / _FOLDS)
             weights = None if (is_out := folds == fold).all() else problem.of(~is_out).fit()

@@ -8,7 +8,7 @@ import scipy.sparse
 
 from tamiz.compiled import Bools, Doubles
 from tamiz.features.rows import Rows
-from tamiz.lab.examples import Example, Marks, bucket, fingerprint
+from tamiz.lab.examples import Corpora, Example, Marks, bucket, fingerprint
 from tamiz.lab.recipe import Source
 from tamiz.text.tokens import ORIGIN_END, ORIGIN_START, Tokens
 
@@ -45,7 +45,7 @@ class Dataset:
 
 
 def training_rows(
-    corpora: Mapping[str, Sequence[Example]], sources: Mapping[str, Source]
+    corpora: Corpora, sources: Mapping[str, Source]
 ) -> dict[str, tuple[Sequence[Example], float]]:
     """The training examples, less any whose text is held out in some corpus."""
     held_out = {fingerprint(e.text) for c in corpora.values() for e in c if e.split != "train"}
@@ -62,7 +62,7 @@ def sample(examples: Iterable[Example], most: int | None) -> list[Example]:
 
 
 def validation_rows(
-    corpora: Mapping[str, Sequence[Example]], sources: Mapping[str, Source]
+    corpora: Corpora, sources: Mapping[str, Source]
 ) -> dict[str, tuple[Sequence[Example], float]]:
     """The validation examples, weighted so that each source has its share."""
     parts = {name: [e for e in c if e.split == "validation"] for name, c in corpora.items()}

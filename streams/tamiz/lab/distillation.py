@@ -1,6 +1,6 @@
 """What the teacher thinks of the training rows, mixed into what the ensemble learns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from tamiz.detect.pipeline import chunks
 from tamiz.detect.second_opinion import Transformer
 from tamiz.lab.dataset import UNJUDGED
 from tamiz.lab.pool import Pool
+from tamiz.lab.progress import Report, unreported
 from tamiz.text.normaliser import Normaliser
 
 
@@ -19,7 +20,7 @@ def opinions(
     normaliser: Normaliser,
     texts: Sequence[str],
     longest: int,
-    report: Callable[[float], None] = lambda share_done: None,
+    report: Report = unreported,
 ) -> Doubles:
     """Its logits for each text as one window, or NaN for a text of over `longest` tokens."""
     found, parts = [], chunks(texts)

@@ -1,7 +1,6 @@
 """`tamiz corpora`: the public files, by pinned address and checksum."""
 
 import csv
-from collections.abc import Callable
 from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
@@ -15,6 +14,7 @@ from tamiz.detect.detector import SHIPPED_MODELS
 from tamiz.errors import CorpusError, suggest
 from tamiz.lab.corpora import CORPORA, ONLY_FOR_THE_SCORECARD
 from tamiz.lab.corpus_readers import csv_rows
+from tamiz.lab.progress import Report
 
 GITHUB = "https://raw.githubusercontent.com"
 
@@ -71,7 +71,7 @@ def set_named(name: str) -> PublicSet:
     return by_name[name]
 
 
-def download(file: PublicFile, root: Path, mirror: str, report: Callable[[float], None]) -> None:
+def download(file: PublicFile, root: Path, mirror: str, report: Report) -> None:
     """It gets its name only once it is whole and is the very file that was pinned."""
     url, target = mirror.rstrip("/") + file.address, root / file.name
     draft, digest = target.with_name(f".{target.name}.part"), sha256()

@@ -2,10 +2,13 @@
 
 import string
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from tamiz.compiled import Longs
 from tamiz.detect.spans import ABUSE
 from tamiz.vocabulary import TOPICS
 
@@ -28,6 +31,9 @@ class Example(NamedTuple):
     passage: str = ""  # what it shares with its near twins, which must stay on its side of a split
 
 
+Corpora = Mapping[str, Sequence[Example]]  # by name
+
+
 def fingerprint(text: str) -> bytes:
     """The same for texts that differ only in case, accents, spacing or punctuation."""
     letters = unicodedata.normalize("NFKD", text.lower()).encode("ascii", "ignore")
@@ -38,6 +44,10 @@ def bucket(text: str, buckets: int, purpose: str) -> int:
     """A stable draw, which keeps a text and its near copies on one side of any split."""
     key = purpose.encode() + fingerprint(text)
     return int.from_bytes(blake2b(key, digest_size=8).digest()) % buckets
+
+
+def folds_of(passages: Iterable[str], count: int, purpose: str = "fold") -> Longs:
+    return np.array([bucket(passage, count, purpose) for passage in passages])
 
 
 def is_held_out(key: str) -> bool:

@@ -9,7 +9,7 @@ from tamiz.lab.card import CARD_FILE
 from tamiz.lab.correction import Correction, taught_rows
 from tamiz.lab.examples import Example
 from tamiz.lab.output_folder import BASE_CARDS
-from tamiz.lab.progress import Report
+from tamiz.lab.progress import Report, stage
 from tamiz.lab.promotion import checks
 from tamiz.lab.seen import remembering
 
@@ -21,13 +21,13 @@ def on_top(
 ) -> list[str]:
     """Returns what to tell the user, which the card has too."""
     old, taught = Detector.load(base), taught_rows(rows, is_feedback=is_feedback)
-    correction = Correction(old.bundle, taught, lambda done: report(0.4 * done))
-    fits = correction.fits(lambda done: report(0.4 + 0.2 * done))
+    correction = Correction(old.bundle, taught, stage(report, 0, 0.4))
+    fits = correction.fits(stage(report, 0.4, 0.6))
     remembering(correction.bundle(output.resolve().name, fits), taught).save(output)
     new, kind = Detector.load(output), "decisions" if is_feedback else "rows"
     found = [f"Trained {new.model} on top of {old.model}, on {len(taught):,} {kind}."]
     if len(rows) - len(taught) < _ENOUGH_HELD_OUT:
-        before, after = correction.errors(lambda done: report(0.6 + 0.3 * done))
+        before, after = correction.errors(stage(report, 0.6, 0.9))
         found.append(f"Errors on those, by cross-validation: {before:,} before, {after:,} now.")
     results = checks(old, new, rows)
     found += [check.said for check in results]

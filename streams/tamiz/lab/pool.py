@@ -10,7 +10,7 @@ import numpy as np
 from tamiz.detect.bundle import SCORE
 from tamiz.errors import TrainingError
 from tamiz.lab.dataset import UNJUDGED, Dataset, training_rows, validation_rows
-from tamiz.lab.examples import LABELS, Example, bucket
+from tamiz.lab.examples import LABELS, Corpora, Example, bucket
 from tamiz.lab.lexicon_build import build_normaliser, shipped_normaliser
 from tamiz.lab.recipe import Source
 from tamiz.lab.vocabulary import common_words, innocent_words
@@ -39,7 +39,7 @@ class Pool:
 
 
 def pooled(
-    corpora: Mapping[str, Sequence[Example]],
+    corpora: Corpora,
     sources: Mapping[str, Source],
     lexicons: Path | None = None,
 ) -> Pool:

@@ -1,6 +1,6 @@
 """`tamiz train --recipe`: a model from nothing, out of a user's rows and public corpora."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,14 +14,12 @@ from tamiz.lab.composed.saving import save_composed
 from tamiz.lab.composed.schema import Composition
 from tamiz.lab.corpora import OWN_ROWS, read_corpus
 from tamiz.lab.downloads import default_folder
-from tamiz.lab.examples import Example
+from tamiz.lab.examples import Corpora, Example
 from tamiz.lab.lexicon_build import build_normaliser, shipped_normaliser
 from tamiz.lab.pool import pooled
 from tamiz.lab.progress import Report
 from tamiz.lab.recipe import Recipe
 from tamiz.lab.seen import remembering
-
-Corpora = Mapping[str, Sequence[Example]]
 
 
 class Sources(NamedTuple):

@@ -17,6 +17,7 @@ from tamiz.features.vocabularies import VOCABULARY_FILE
 from tamiz.lab.distillation import distilled, opinions
 from tamiz.lab.extra import lab_extra
 from tamiz.lab.pool import Pool
+from tamiz.lab.progress import Report
 from tamiz.lab.recipe import GRADED, Recipe, Teacher
 from tamiz.lab.stacking import Teaching, stacked
 from tamiz.lab.training import train
@@ -24,7 +25,7 @@ from tamiz.lab.training import train
 FAST, DEFAULT = "fast", "default"
 
 # Names a part of the work, and gives the function that takes the share of it that is done.
-Phase = Callable[[str], AbstractContextManager[Callable[[float], None]]]
+Phase = Callable[[str], AbstractContextManager[Report]]
 
 
 def build(recipe: Recipe, pool: Pool, output: Path, work: Path, phase: Phase) -> list[Path]:
@@ -51,9 +52,7 @@ def build(recipe: Recipe, pool: Pool, output: Path, work: Path, phase: Phase) ->
     return [output / FAST, output / DEFAULT]
 
 
-def _teacher(
-    pool: Pool, settings: Teacher, work: Path, report: Callable[[float], None]
-) -> Teaching:
+def _teacher(pool: Pool, settings: Teacher, work: Path, report: Report) -> Teaching:
     _claim(work, pool, settings)
     files = work / GRAPH_FILE, work / VOCABULARY_FILE
     if not all(path.exists() for path in files):
@@ -74,9 +73,7 @@ def _teacher(
     return Teaching(*(path.read_bytes() for path in files))
 
 
-def _labels(
-    teacher: Teaching, pool: Pool, longest: int, work: Path, report: Callable[[float], None]
-) -> Doubles:
+def _labels(teacher: Teaching, pool: Pool, longest: int, work: Path, report: Report) -> Doubles:
     """Kept for as long as the teacher, the rows and the lexicons stay the same."""
     texts, normaliser = pool.rows.texts, pool.normaliser
     inputs = joblib.hash((teacher, json.dumps(texts), normaliser.arrays()))

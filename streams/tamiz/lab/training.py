@@ -1,6 +1,6 @@
 """From a pool of rows and a recipe to a bundle of the LR/DT ensemble."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +14,11 @@ from tamiz.features.featurisers import KINDS, featuriser
 from tamiz.lab.calibration import highest_rows
 from tamiz.lab.dataset import UNJUDGED, as_matrix
 from tamiz.lab.ensemble import Ensemble, Matrix, Target, fit_ensemble, rough_logits
-from tamiz.lab.examples import bucket
+from tamiz.lab.examples import folds_of
 from tamiz.lab.finishing import finished
 from tamiz.lab.marking import fit_word_marks
 from tamiz.lab.pool import Pool
+from tamiz.lab.progress import Report, unreported
 from tamiz.lab.recipe import Recipe
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.windows import WindowCutter
@@ -34,9 +35,7 @@ class Trained:
     ensembles: list[Ensemble]
 
 
-def train(
-    name: str, recipe: Recipe, pool: Pool, report: Callable[[float], None] = lambda share_done: None
-) -> Trained:
+def train(name: str, recipe: Recipe, pool: Pool, report: Report = unreported) -> Trained:
     """Fit on the training rows; calibrate and set the threshold on the validation rows."""
     rows, outputs = pool.rows, pool.outputs
     enriched = rows.of_sources(source for source, s in recipe.corpora.items() if s.enriched)
@@ -45,7 +44,7 @@ def train(
     chosen = _telling_windows(features, bounds, score, recipe)
     features = {group: matrix[chosen] for group, matrix in features.items()}
 
-    folds = np.array([bucket(text, recipe.folds, "fold") for text in rows.passages])
+    folds = folds_of(rows.passages, recipe.folds)
     shares = iter(np.linspace(0, 1, len(outputs) * len(features) + 1)[1:].tolist())
     steps = [Step(group, g.kind, options=g.options) for group, g in recipe.groups.items()]
     weights = {"calibration": np.zeros((3, len(outputs)))} | fit_word_marks(pool)

@@ -1,8 +1,6 @@
 """From a recipe with `[heads]` and some labelled rows to a bundle."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 from scipy.special import expit
@@ -23,18 +21,19 @@ from tamiz.lab.composed.search import searched
 from tamiz.lab.examples import LABELS
 from tamiz.lab.extra import lab_extra
 from tamiz.lab.finishing import calibrated
-from tamiz.lab.progress import Report
+from tamiz.lab.progress import Report, stage, unreported
 
 _SCORE_STEP, _LABEL_STEP = "final_score", "final_labels"
 
 
 def compose(
-    name: str, recipe: Composition, material: Material, report: Report = lambda share_done: None
+    name: str, recipe: Composition, material: Material, report: Report = unreported
 ) -> tuple[Bundle, Composition]:
     """The bundle, and the recipe with the result of each search in its place."""
     wanted = {read for head in recipe.heads.values() for read in head.reads}
     features = {step: settings for step, settings in recipe.features.items() if step in wanted}
-    reports = _shares(report, len(recipe.heads) + sum(bool(f.search) for f in features.values()))
+    stages = len(recipe.heads) + sum(bool(f.search) for f in features.values())
+    reports = (stage(report, done / stages, (done + 1) / stages) for done in range(stages))
     for step, settings in features.items():
         if search := settings.search:
             features[step] = searched(
@@ -45,11 +44,6 @@ def compose(
     for step, head in recipe.heads.items():
         fitting.add(step, head, next(reports))
     return fitting.finished(), recipe
-
-
-def _shares(report: Report, stages: int) -> Iterator[Report]:
-    for done in count():
-        yield lambda share, done=done: report((done + share) / stages)  # type: ignore[misc]
 
 
 class _Fitting:

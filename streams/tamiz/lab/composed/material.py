@@ -1,6 +1,6 @@
 """Labelled rows, read once for all the featurisers and recipes that learn from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from tamiz.features.passages import Passage, passages_of
 from tamiz.lab.composed.augmentation import augmented
 from tamiz.lab.composed.schema import Composition
 from tamiz.lab.dataset import UNJUDGED, Dataset, sample, training_rows
-from tamiz.lab.examples import CONCERN, LABELS, Example, with_concern
+from tamiz.lab.examples import CONCERN, LABELS, Corpora, Example, with_concern
 from tamiz.lab.recipe import Source
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import Tokens
@@ -62,7 +62,7 @@ class Material:
 class Shelf:
     """Keeps what spaCy made of each text, as that is most of the work of a small model."""
 
-    def __init__(self, corpora: Mapping[str, Sequence[Example]], normaliser: Normaliser) -> None:
+    def __init__(self, corpora: Corpora, normaliser: Normaliser) -> None:
         self.corpora = {name: list(map(with_concern, rows)) for name, rows in corpora.items()}
         self.normaliser = normaliser
         self.passages: dict[int, dict[str, Passage]] = {}

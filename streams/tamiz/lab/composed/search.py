@@ -13,7 +13,7 @@ from tamiz.lab.composed.featurising import NoTermsError, fit_featuriser
 from tamiz.lab.composed.material import Sheet
 from tamiz.lab.composed.schema import Classic, Composition, Features, Search
 from tamiz.lab.dataset import UNJUDGED
-from tamiz.lab.examples import bucket
+from tamiz.lab.examples import folds_of
 from tamiz.lab.progress import Report
 
 _FOLDS = 3
@@ -70,7 +70,7 @@ def _macro_f1(settings: Features, judge: Classic, recipe: Composition, sheet: Sh
     except NoTermsError:
         return 0
     truth = sheet.truth[:, 0]
-    folds = np.array([bucket(text, _FOLDS, "fold") for text in sheet.rows.passages])
+    folds = folds_of(sheet.rows.passages, _FOLDS)
     said, judged = np.zeros(len(truth)), truth != UNJUDGED
     for held_out in (folds == fold for fold in np.unique(folds)):
         model = estimator(judge, matrix, truth, 1.0 * (judged & ~held_out), recipe.seed)

@@ -1,13 +1,13 @@
 """`tamiz experiment`: the phases, and their report."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
 from tamiz.errors import TrainingError, suggest
 from tamiz.features.spacy_words import TAGGERS, pipeline
-from tamiz.lab.examples import Example, is_for_testing
+from tamiz.lab.examples import Corpora, Example, is_for_testing
 from tamiz.lab.experiment.phases import CURVES, TITLES, Phases
 from tamiz.lab.experiment.trials import Bench, Result
 from tamiz.lab.extra import lab_extra
@@ -24,7 +24,7 @@ def with_test_rows(rows: Sequence[Example]) -> list[Example]:
 
 
 def run_experiment(
-    corpora: Mapping[str, Sequence[Example]],
+    corpora: Corpora,
     folder: Path,
     language: str,
     most: int | None,
@@ -45,11 +45,8 @@ def run_experiment(
         results.append(result)
         say(f"  F1 {result.f1:.3f}  AUC {result.auc:.3f}  {result.name}")
 
-    normaliser, shared = (
-        shipped_normaliser(),
-        {"language": language, "most": most},
-    )
-    Phases(Bench(corpora, normaliser, shared, folder, on_result), epochs).run()
+    shared = {"language": language, "most": most}
+    Phases(Bench(corpora, shipped_normaliser(), shared, folder, on_result), epochs).run()
     _draw_curves([result for result in results if result.phase == CURVES], folder / _CURVES_FILE)
     (folder / REPORT_FILE).write_text("\n".join(_report(results)) + "\n", "utf-8")
 

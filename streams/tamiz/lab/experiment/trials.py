@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -18,7 +18,7 @@ from tamiz.lab.composed.material import Shelf
 from tamiz.lab.composed.saving import save_composed
 from tamiz.lab.composed.schema import Composition
 from tamiz.lab.dataset import sample
-from tamiz.lab.examples import Example, Split
+from tamiz.lab.examples import Corpora, Example, Split
 from tamiz.lab.output_folder import drafted
 from tamiz.lab.recipe_files import Table, merged, read_recipe, validated
 from tamiz.text.normaliser import Normaliser
@@ -73,7 +73,7 @@ class Bench:
 
     def __init__(
         self,
-        corpora: Mapping[str, Sequence[Example]],
+        corpora: Corpora,
         normaliser: Normaliser,
         shared: Table,
         folder: Path,

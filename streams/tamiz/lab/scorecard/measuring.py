@@ -8,6 +8,7 @@ from tamiz.detect.detector import Detector
 from tamiz.errors import CorpusError
 from tamiz.lab.corpora import UNREADABLE
 from tamiz.lab.examples import Split
+from tamiz.lab.progress import Report, unreported
 from tamiz.lab.scorecard import behaviour, evasion, gate, public
 from tamiz.lab.scorecard.figure import Figure, Trial
 
@@ -44,7 +45,7 @@ def scorecard(
     detector: Detector,
     corpora: Path | None,
     split: Split = "test",
-    report: Callable[[float], None] = lambda share_done: None,
+    report: Report = unreported,
 ) -> Scorecard:
     """Without `corpora`, only the figures of the suite."""
     trial, card = Trial(detector, corpora or Path(), split), Scorecard([], [])

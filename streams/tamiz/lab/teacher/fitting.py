@@ -1,6 +1,6 @@
 """One stage of fine-tuning."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from tamiz.lab.dataset import UNJUDGED
+from tamiz.lab.progress import Report
 from tamiz.lab.teacher.lessons import Batch
 from tamiz.lab.teacher.network import Network
 
@@ -21,7 +22,7 @@ def fit_stage(
     network: Network,
     batches: Sequence[Batch],
     rates: tuple[float, float],
-    report: Callable[[float], None],
+    report: Report,
 ) -> None:
     """The learning rate warms up, and goes in a line from the first rate to the second."""
     embeddings = network.encoder.embeddings

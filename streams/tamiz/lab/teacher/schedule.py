@@ -1,6 +1,5 @@
 """From the base model to a fine-tuned network, a stage at a time."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from tamiz.lab.pool import Pool
+from tamiz.lab.progress import Report
 from tamiz.lab.recipe import Teacher
 from tamiz.lab.teacher.english import graded
 from tamiz.lab.teacher.fitting import fit_stage
@@ -19,7 +19,7 @@ from tamiz.lab.teacher.vocabulary import Piece, respelled, tokenizer_of
 
 
 def fine_tune(
-    pool: Pool, settings: Teacher, work: Path, report: Callable[[float], None]
+    pool: Pool, settings: Teacher, work: Path, report: Report
 ) -> tuple[Network, list[Piece]]:
     """Each finished stage is saved in `work`, and a later run goes on from the last one there."""
     torch.manual_seed(0)
