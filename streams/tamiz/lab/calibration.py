@@ -7,6 +7,7 @@ from sklearn.metrics import precision_recall_curve
 
 from tamiz.compiled import Doubles, Longs
 from tamiz.lab.dataset import UNJUDGED
+from tamiz.lab.passes import highest
 
 _LEAST_SLOPE = 0.1
 _USUAL_SPREAD = 2  # of a regression's logits
@@ -23,12 +24,6 @@ def at_prevalence(offensive: Doubles, weights: Doubles, prevalence: float) -> Do
     return shares * len(weights)
 
 
-def highest_rows(values: Doubles, counts: Longs) -> Longs:
-    """In each run of `counts` rows, the one with the highest value."""
-    by_run_then_value = np.lexsort((values, np.repeat(np.arange(len(counts)), counts)))
-    return by_run_then_value[np.cumsum(counts) - 1]
-
-
 def fit_calibration(logits: Doubles, counts: Longs, truth: Doubles, weights: Doubles) -> Doubles:
     """For each output, the weights of a window's logit and of its discount, and a bias.
 
@@ -36,12 +31,12 @@ def fit_calibration(logits: Doubles, counts: Longs, truth: Doubles, weights: Dou
     weight that it would have if every sentence were as likely to be the offending one.
     """
     calibration = np.tile([[1.0], [-1.0], [0.0]], truth.shape[1])
-    highest = np.maximum.reduceat(logits, counts.cumsum() - counts)
+    by_message = highest(logits, counts)
     for output in range(truth.shape[1]):
         judged = truth[:, output] != UNJUDGED
         if len(set(labels := truth[judged, output])) == 2:
             # Or the penalty would flatten the small margins of an SVM or a forest.
-            spread = (own := highest[judged][:, [output]]).std() / _USUAL_SPREAD or 1
+            spread = (own := by_message[judged][:, [output]]).std() / _USUAL_SPREAD or 1
             model = LogisticRegression().fit(own / spread, labels, weights[judged])
             slope = max(model.coef_[0, 0] / spread, _LEAST_SLOPE)
             calibration[::2, output] = slope, model.intercept_[0]

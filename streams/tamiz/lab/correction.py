@@ -13,10 +13,10 @@ from tamiz.detect.bundle import SCORE, Arrays, Bundle, Step
 from tamiz.detect.marker import MARKER
 from tamiz.detect.pipeline import Pipeline, chunks
 from tamiz.errors import TrainingError
-from tamiz.features.featurisers import featuriser
-from tamiz.lab.correction_fit import Matrix, Problem
-from tamiz.lab.dataset import UNJUDGED, Dataset, as_matrix
+from tamiz.lab.correction_fit import Problem
+from tamiz.lab.dataset import UNJUDGED, Dataset
 from tamiz.lab.examples import Example, fingerprint, folds_of
+from tamiz.lab.matrices import Matrix, as_matrix, featuriser_of
 from tamiz.lab.progress import Report, unreported
 from tamiz.lab.written_rows import LANGUAGES, training_examples
 from tamiz.text.tokens import Tokens
@@ -30,7 +30,7 @@ _GROUPS = [
     Step("local_words", "word_ngrams", [], {"sizes": [1, 2], "bits": 20, "damping": 15}),
     Step("local_chars", "char_ngrams", [], {"sizes": [5], "bits": 17, "damping": 20}),
 ]
-_FEATURISERS = [featuriser(group.kind, group.options, {}) for group in _GROUPS]
+_FEATURISERS = [featuriser_of(group, {}) for group in _GROUPS]
 _WIDTHS = [one.columns for one in _FEATURISERS]
 _ANCHORS = 12_000
 _FOLDS = 4

@@ -6,7 +6,6 @@ has no intercept: neither a file nor a queue of flags has the share of abuse tha
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -14,8 +13,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from tamiz.compiled import Bools, Doubles, Longs
-
-Matrix = Any  # SciPy's CSR
+from tamiz.lab.matrices import Matrix
+from tamiz.lab.passes import highest
 
 _FREEDOM = 700.0  # scales each weight's prior variance
 _SUREST = 8.0  # as many errors of one sign free an n-gram fully
@@ -47,7 +46,7 @@ class Problem:
 
     def errors(self, weights: Doubles | None = None) -> int:
         margins = self.margins if weights is None else self.margins + self.windows @ weights
-        return int(((self._highest(margins) >= 0) != self.truth).sum())
+        return int(((highest(margins, self.counts) >= 0) != self.truth).sum())
 
     def fit(self) -> Doubles:
         variances = self._variances()
@@ -67,10 +66,10 @@ class Problem:
 
         def loss(steps: Doubles) -> tuple[float, Doubles]:
             margins = self.margins + windows @ (tried := steps * units)
-            highest = self._highest(margins)
-            tilts = np.exp(margins - np.repeat(highest, counts))
+            top = highest(margins, counts)
+            tilts = np.exp(margins - np.repeat(top, counts))
             total = np.add.reduceat(tilts, counts.cumsum() - counts)
-            right = expit(signs * (highest + np.log(total)))
+            right = expit(signs * (top + np.log(total)))
             likelihood = _MISLABELLED + (1 - 2 * _MISLABELLED) * right
             slopes = -signs * (1 - 2 * _MISLABELLED) * right * (1 - right) / likelihood
             drift = anchors @ tried
@@ -89,13 +88,10 @@ class Problem:
         ends = np.append(0, self.counts.cumsum())
         of_message = scipy.sparse.csr_array((np.ones(ends[-1]), np.arange(ends[-1]), ends))
         has = (of_message @ self.windows).sign()
-        errors = self.truth - expit(self._highest(self.margins))
+        errors = self.truth - expit(highest(self.margins, self.counts))
         errors *= _SHORT / np.maximum(self.lengths, _SHORT)
         net, gross = ((self.shares * power) @ has for power in (errors, errors**2))
         one_sided = np.minimum(net**2 / (gross + 1), _SUREST)
         rows = has.sum(axis=0)
         commonness = self.anchors.sign().mean(axis=0) * len(errors) / np.maximum(rows, 1)
         return np.where(rows > 1, _FREEDOM * one_sided**2 / (1 + _COMMONNESS * commonness), 0)
-
-    def _highest(self, by_window: Doubles) -> Doubles:
-        return np.maximum.reduceat(by_window, self.counts.cumsum() - self.counts)

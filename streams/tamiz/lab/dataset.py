@@ -4,10 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse
 
 from tamiz.compiled import Bools, Doubles
-from tamiz.features.rows import Rows
 from tamiz.lab.examples import Corpora, Example, Marks, bucket, fingerprint
 from tamiz.lab.recipe import Source
 from tamiz.text.tokens import ORIGIN_END, ORIGIN_START, Tokens
@@ -83,14 +81,3 @@ def marked_tokens(marks: Sequence[Marks | None], tokens: Tokens) -> Doubles:
             for start, end in spans:
                 found[(rows[:, ORIGIN_START] < end) & (rows[:, ORIGIN_END] > start)] = 1
     return marked
-
-
-def as_matrix(features: Rows | Doubles, columns: int) -> scipy.sparse.csr_array | Doubles:
-    """What a featuriser wrote, as scikit-learn takes it."""
-    if not isinstance(features, Rows):
-        return features
-    values = np.repeat(features.values.astype(np.float64), np.diff(features.indptr))
-    shape = len(features.values), columns
-    matrix = scipy.sparse.csr_array((values, features.indices, features.indptr), shape, copy=True)
-    matrix.sum_duplicates()
-    return matrix

@@ -15,9 +15,8 @@ from sklearn.tree import DecisionTreeRegressor
 from tamiz.compiled import Bools, Doubles, Longs
 from tamiz.detect.bundle import Arrays, Step
 from tamiz.lab.dataset import UNJUDGED
+from tamiz.lab.matrices import Matrix
 from tamiz.lab.recipe import Recipe, Tree
-
-Matrix = Any  # dense, or SciPy's CSR
 
 _ROUGH = 1e-2  # the tolerance for a regression that is not served
 _BLEND_C = 0.1

@@ -10,12 +10,13 @@ import numpy as np
 
 from tamiz.compiled import Doubles, Longs
 from tamiz.detect.bundle import Bundle
-from tamiz.detect.pipeline import Pipeline, chunks
+from tamiz.detect.pipeline import Pipeline
 from tamiz.detect.pooling import calibrate
 from tamiz.lab.calibration import at_prevalence, best_threshold, fit_calibration
 from tamiz.lab.dataset import UNJUDGED, Dataset
 from tamiz.lab.long_texts import long_text
 from tamiz.lab.marking import with_marker_blended
+from tamiz.lab.passes import highest, passes
 from tamiz.lab.pool import Pool
 from tamiz.lab.recipe import Recipe
 
@@ -30,13 +31,12 @@ class _Windows(NamedTuple):
 
     @classmethod
     def of(cls, pipeline: Pipeline, texts: Sequence[str]) -> "_Windows":
-        runs = (pipeline.run(chunk, labels=True) for chunk in chunks(texts))
+        runs = passes(pipeline, texts)
         parts = [(run.logits, run.discounts, np.diff(run.windows.bounds)) for run in runs]
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def scores(self, calibration: Doubles) -> Doubles:
-        chances = calibrate(self.logits, self.discounts, calibration)[:, 0]
-        return np.maximum.reduceat(chances, self.counts.cumsum() - self.counts)
+        return highest(calibrate(self.logits, self.discounts, calibration)[:, 0], self.counts)
 
 
 def finished(bundle: Bundle, pool: Pool, recipe: Recipe) -> Bundle:

@@ -10,7 +10,8 @@ from tamiz.detect.bundle import Arrays, Bundle
 from tamiz.detect.marker import CLUES, MARKER, Marker
 from tamiz.detect.pipeline import Pipeline, chunks
 from tamiz.features.surroundings import BITS, surroundings
-from tamiz.lab.dataset import as_matrix, marked_tokens
+from tamiz.lab.dataset import marked_tokens
+from tamiz.lab.matrices import as_matrix
 from tamiz.lab.pool import FEWEST_ROWS, Pool
 
 _WORDS_C = 0.2

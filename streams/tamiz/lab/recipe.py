@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from tamiz.detect.bundle import Step
+
 GRADED = "graded"  # what a stage calls the grader's rows
 
 
@@ -79,3 +81,8 @@ class Recipe(Strict):
     corpora: dict[str, Source] = {}
     own_rows: Source = Source(weight=4, share=1)
     teacher: Teacher | None = None
+
+    def featurisers(self) -> list[Step]:
+        return [
+            Step(name, group.kind, options=group.options) for name, group in self.groups.items()
+        ]

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from tamiz.compiled import Bools, Doubles
 from tamiz.detect.bundle import SCORE, Arrays, Bundle, Step
 from tamiz.detect.graph import GRAPH_FILE
-from tamiz.detect.pipeline import Pipeline, chunks
+from tamiz.detect.pipeline import Pipeline
 from tamiz.detect.second_opinion import Transformer
 from tamiz.detect.steps import ONNX
 from tamiz.features.vocabularies import VOCABULARY_FILE
@@ -22,6 +22,7 @@ from tamiz.lab.calibration import at_prevalence, best_threshold
 from tamiz.lab.dataset import UNJUDGED
 from tamiz.lab.distillation import opinions
 from tamiz.lab.finishing import finished
+from tamiz.lab.passes import of_first_windows
 from tamiz.lab.pool import Pool
 from tamiz.lab.recipe import Recipe, Teacher
 from tamiz.lab.training import LABEL_STEP
@@ -83,13 +84,8 @@ def stacked(
 
 def _both_opinions(ensemble: Bundle, teacher: Transformer, pool: Pool, reads: list[str]) -> _Rows:
     """Of the validation rows that fit in one window."""
-    pipeline, rows = Pipeline(ensemble), pool.validation
-    clues = np.vstack(
-        [
-            np.hstack([run.results[read] for read in reads])[run.windows.bounds[:-1]]
-            for run in (pipeline.run(chunk, labels=True) for chunk in chunks(rows.texts))
-        ]
-    )
+    rows = pool.validation
+    clues = of_first_windows(Pipeline(ensemble), reads, rows.texts)
     second = opinions(teacher, pool.normaliser, rows.texts, ensemble.manifest.window)
     kept = ~np.isnan(second[:, 0]) & (rows.truth[:, 0] != UNJUDGED)
     weights = rows.weights[kept] / rows.weights[kept].mean()

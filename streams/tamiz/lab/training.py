@@ -7,16 +7,15 @@ import numpy as np
 import scipy.sparse
 
 from tamiz.compiled import Doubles, Longs
-from tamiz.detect.bundle import SCORE, Bundle, Manifest, Step
+from tamiz.detect.bundle import SCORE, Bundle, Manifest
 from tamiz.detect.pipeline import chunks
-from tamiz.errors import TrainingError, suggest
-from tamiz.features.featurisers import KINDS, featuriser
-from tamiz.lab.calibration import highest_rows
-from tamiz.lab.dataset import UNJUDGED, as_matrix
-from tamiz.lab.ensemble import Ensemble, Matrix, Target, fit_ensemble, rough_logits
+from tamiz.lab.dataset import UNJUDGED
+from tamiz.lab.ensemble import Ensemble, Target, fit_ensemble, rough_logits
 from tamiz.lab.examples import folds_of
 from tamiz.lab.finishing import finished
 from tamiz.lab.marking import fit_word_marks
+from tamiz.lab.matrices import Matrix, as_matrix, featuriser_of
+from tamiz.lab.passes import highest_windows
 from tamiz.lab.pool import Pool
 from tamiz.lab.progress import Report, unreported
 from tamiz.lab.recipe import Recipe
@@ -46,7 +45,7 @@ def train(name: str, recipe: Recipe, pool: Pool, report: Report = unreported) ->
 
     folds = folds_of(rows.passages, recipe.folds)
     shares = iter(np.linspace(0, 1, len(outputs) * len(features) + 1)[1:].tolist())
-    steps = [Step(group, g.kind, options=g.options) for group, g in recipe.groups.items()]
+    steps = recipe.featurisers()
     weights = {"calibration": np.zeros((3, len(outputs)))} | fit_word_marks(pool)
     ensembles: list[Ensemble] = []
     # The labels read the score, which has far more rows to learn from.
@@ -81,15 +80,7 @@ def featurise(
     texts: Sequence[str], normaliser: Normaliser, recipe: Recipe
 ) -> tuple[dict[str, Matrix], Longs]:
     """Each group's matrix, one row a window, and the bounds of each message's rows."""
-    featurisers = {}
-    for name, group in recipe.groups.items():
-        if group.kind not in KINDS:
-            raise TrainingError(f"No featuriser is a {group.kind!r}. {suggest(group.kind, KINDS)}")
-        try:
-            featurisers[name] = featuriser(group.kind, group.options, normaliser.classes)
-        except (TypeError, ValueError) as error:
-            raise TrainingError(f"The options of the group {name} are wrong: {error}.") from error
-
+    featurisers = {s.name: featuriser_of(s, normaliser.classes) for s in recipe.featurisers()}
     blocks: dict[str, list[Matrix]] = {name: [] for name in featurisers}
     cut = WindowCutter(recipe.window, normaliser.classes)
     counts = [np.zeros(1, np.int32)]
@@ -132,4 +123,4 @@ def _telling_windows(
     logits = [
         rough_logits(features[group], target, recipe.groups[group].c) for group in cheap or features
     ]
-    return highest_rows(np.sum(logits, axis=0), counts)
+    return highest_windows(np.sum(logits, axis=0), counts)

@@ -7,11 +7,11 @@ import numpy as np
 
 from tamiz.compiled import Doubles
 from tamiz.detect.detector import Detector
-from tamiz.detect.pipeline import Pipeline, chunks
+from tamiz.detect.pipeline import Pipeline
 from tamiz.errors import TrainingError
-from tamiz.lab.calibration import highest_rows
 from tamiz.lab.composed.material import Sheet
 from tamiz.lab.composed.parts import Fitted, Inputs, Part
+from tamiz.lab.passes import highest_windows, passes
 
 
 def borrowed(name: str, model: str, sheet: Sheet) -> Fitted:
@@ -35,8 +35,8 @@ def borrowed(name: str, model: str, sheet: Sheet) -> Fitted:
 def logits_of(pipeline: Pipeline, steps: Sequence[str], texts: Sequence[str]) -> Inputs:
     """Of each short message as a whole, and of a long one's worst window."""
     found = list[Doubles]()
-    for run in (pipeline.run(chunk, labels=True) for chunk in chunks(texts)):
+    for run in passes(pipeline, texts):
         logits = np.hstack([run.results[step] for step in steps])
         ranks = np.where(run.windows.is_part, -np.inf, logits[:, 0])
-        found.append(logits[highest_rows(ranks, np.diff(run.windows.bounds))])
+        found.append(logits[highest_windows(ranks, np.diff(run.windows.bounds))])
     return Inputs(np.vstack(found), found[0].shape[1])

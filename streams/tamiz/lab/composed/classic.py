@@ -22,6 +22,7 @@ from tamiz.errors import TrainingError
 from tamiz.lab.composed.parts import Inputs, Lesson, Part
 from tamiz.lab.composed.schema import Classic
 from tamiz.lab.ensemble import Target, fit_regression, flattened
+from tamiz.lab.matrices import Matrix
 from tamiz.lab.progress import Report
 
 _LEARNERS: dict[str, Callable[..., Any]] = {
@@ -51,7 +52,7 @@ def fit_classic(name: str, head: Classic, lesson: Lesson, seed: int, report: Rep
     return Part.of(Step(name, LINEAR, head.reads), weights=weights.T.astype("f4"), bias=bias)
 
 
-def estimator(head: Classic, matrix: Any, truth: Doubles, weights: Doubles, seed: int) -> Any:
+def estimator(head: Classic, matrix: Matrix, truth: Doubles, weights: Doubles, seed: int) -> Any:
     rows = np.flatnonzero(weights)
     try:
         if head.learner == "scaled_regression":

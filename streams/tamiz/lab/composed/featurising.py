@@ -8,7 +8,6 @@ import numpy as np
 
 from tamiz.detect.bundle import Step
 from tamiz.errors import TrainingError
-from tamiz.features.featurisers import featuriser
 from tamiz.features.term_kinds import SUBWORDS, SUBWORDS_A_WORD, Reading, terms_of
 from tamiz.features.vocabularies import FIRST_TERM, TERMS, VOCABULARY_FILE, Terms
 from tamiz.lab.composed import vectors
@@ -16,6 +15,7 @@ from tamiz.lab.composed.borrowing import borrowed
 from tamiz.lab.composed.material import Sheet
 from tamiz.lab.composed.parts import Fitted, Inputs, Part
 from tamiz.lab.composed.schema import FASTTEXT, MODEL, WORD2VEC, Composition, Features
+from tamiz.lab.matrices import featuriser_of
 
 _WORDS = "words:1"
 
@@ -29,13 +29,10 @@ def fit_featuriser(name: str, settings: Features, recipe: Composition, sheet: Sh
         return _fit_terms(name, settings, recipe, sheet)
     if settings.kind == MODEL:
         return borrowed(name, settings.model, sheet)
-    try:
-        extract = featuriser(settings.kind, settings.options, sheet.shelf.normaliser.classes)
-    except (TypeError, ValueError) as error:
-        raise TrainingError(f"The options of the featuriser {name} are wrong: {error}.") from error
+    step = Step(name, settings.kind, options=settings.options)
+    extract = featuriser_of(step, sheet.shelf.normaliser.classes)
     return Fitted(
-        Part([Step(name, settings.kind, options=settings.options)]),
-        lambda rows: Inputs(extract(rows.tokens, rows.ranges), extract.columns),
+        Part([step]), lambda rows: Inputs(extract(rows.tokens, rows.ranges), extract.columns)
     )
 
 

@@ -13,7 +13,7 @@ from tamiz.detect.bundle import Arrays, Step
 from tamiz.detect.steps import LINEAR
 from tamiz.features.rows import Rows
 from tamiz.lab.composed.material import Sheet
-from tamiz.lab.dataset import as_matrix
+from tamiz.lab.matrices import Matrix, as_matrix
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Inputs:
     entries_a_word: int = 1
 
     @cached_property
-    def matrix(self) -> Any:
+    def matrix(self) -> Matrix:
         """For scikit-learn."""
         matrix = as_matrix(self.values, self.columns)
         return matrix if self.idf is None else matrix @ scipy.sparse.diags_array(self.idf)

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from tamiz.detect.bundle import SCORE
-from tamiz.detect.pipeline import chunks
 from tamiz.lab.corpora import read_corpus
 from tamiz.lab.distillation import opinions
 from tamiz.lab.examples import Example
+from tamiz.lab.passes import of_first_windows
 from tamiz.lab.scorecard.figure import Basis, Figure, Trial, share
 from tamiz.lab.stacking import GATE, SECOND
 from tamiz.lab.written_rows import suite
@@ -26,8 +24,7 @@ def gate_on_offendes(trial: Trial) -> Iterator[Figure]:
 def _kept(trial: Trial, name: str, examples: list[Example], labels: Basis) -> Iterator[Figure]:
     if any(step.name == SECOND for step in trial.detector.manifest.steps):
         pipeline, texts = trial.detector.pipeline, [e.text for e in examples if e.truth[SCORE]]
-        head, runs = pipeline.head(SECOND), (pipeline.run(c, labels=True) for c in chunks(texts))
-        gates = np.vstack([run.results[GATE][run.windows.bounds[:-1]] for run in runs])
+        head, gates = pipeline.head(SECOND), of_first_windows(pipeline, [GATE], texts)
         logits = opinions(head.transformer, pipeline.normaliser, texts, pipeline.manifest.window)
         kept = gates[logits[:, 0] >= head.flags_alone_from].max(axis=1) > 0
         yield share(f"{name}, the transformer's true flags that pass the gate", kept, labels)
