@@ -13,11 +13,11 @@ from tamiz.lab.composed import layered, pretrained
 from tamiz.lab.composed.classic import estimator, fit_classic
 from tamiz.lab.composed.descent import Batch
 from tamiz.lab.composed.featurising import fit_featuriser
+from tamiz.lab.composed.inputs import Lesson
 from tamiz.lab.composed.layer_names import LAYERS
 from tamiz.lab.composed.layers import MAKERS
 from tamiz.lab.composed.lessons import weights_of
 from tamiz.lab.composed.material import Shelf
-from tamiz.lab.composed.parts import Lesson
 from tamiz.lab.composed.schema import Classic, Composition, Features, Layered, Pretrained
 from tamiz.lab.written_rows import training_examples
 

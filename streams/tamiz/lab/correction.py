@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import scipy.sparse
 from scipy.special import logit
 
 from tamiz.compiled import Doubles
-from tamiz.detect.bundle import SCORE, Arrays, Bundle, Step
+from tamiz.detect.bundle import SCORE, Bundle, Step
 from tamiz.detect.marker import MARKER
 from tamiz.detect.pipeline import Pipeline, chunks
 from tamiz.errors import TrainingError
@@ -17,6 +16,7 @@ from tamiz.lab.correction_fit import Problem
 from tamiz.lab.dataset import UNJUDGED, Dataset
 from tamiz.lab.examples import Example, fingerprint, folds_of
 from tamiz.lab.matrices import Matrix, as_matrix, featuriser_of
+from tamiz.lab.parts import Part, owned
 from tamiz.lab.progress import Report, unreported
 from tamiz.lab.written_rows import LANGUAGES, training_examples
 from tamiz.text.tokens import Tokens
@@ -86,44 +86,33 @@ class Correction:
     def bundle(self, name: str, fits: dict[str, Doubles]) -> Bundle:
         """The base's steps, and after them those that add the correction to its logits."""
         base, manifest = self._base, self._base.manifest
-        steps = [*manifest.steps, *(group for group in _GROUPS if group not in manifest.steps)]
-        arrays, last = Arrays(), {}
+        part, last = Part([group for group in _GROUPS if group not in manifest.steps]), {}
         prefix = f"local{len(manifest.steps)}"  # so that a corrected model can be corrected again
-        for part, frozen, outputs in (
+        for kind, frozen, outputs in (
             (SCORE, manifest.score_step, manifest.outputs[:1]),
             ("labels", manifest.label_step, manifest.outputs[1:]),
         ):
-            last[part] = frozen
+            last[kind] = frozen
             if frozen and fits.keys() & outputs:
-                last[part] = total = f"{prefix}_{part}"
-                for step, weights in self._heads(total, frozen, outputs, fits):
-                    steps.append(step)
-                    arrays[f"{step.name}.weights"] = weights
-                    arrays[f"{step.name}.bias"] = np.zeros(weights.shape[1])
-        if base.arrays_of(MARKER):  # or it would mark any word but the slang
-            for group, weights in self._by_group([fits[SCORE]]):
-                earlier = base.weights.get(key := f"{MARKER}.{group.name}", 0)
-                arrays[key] = earlier + weights[:, 0]
-        manifest = replace(
-            manifest, name=name, steps=steps, score_step=str(last[SCORE]), label_step=last["labels"]
-        )
-        return replace(base, manifest=manifest, weights=base.weights | arrays, checksum="")
+                part += self._heads(f"{prefix}_{kind}", frozen, outputs, fits)
+                last[kind] = part.steps[-1].name
+        if marker := base.arrays_of(MARKER):  # or it would mark any word but the slang
+            learned = self._by_group([fits[SCORE]])
+            sums = {group.name: marker.get(group.name, 0) + own[:, 0] for group, own in learned}
+            part += Part(arrays=owned(MARKER, sums))
+        return part.after(base, name=name, score_step=last[SCORE], label_step=last["labels"])
 
-    def _heads(
-        self, name: str, frozen: str, outputs: list[str], fits: dict[str, Doubles]
-    ) -> list[tuple[Step, Doubles]]:
+    def _heads(self, name: str, frozen: str, outputs: list[str], fits: dict[str, Doubles]) -> Part:
         """One for each group, and one that adds them to the frozen head, before its calibration."""
         taught = [output for output in outputs if output in fits]
         places = list(map(self._base.manifest.outputs.index, taught))
         slopes = self._base.weights["calibration"][0, places]
-        heads = [
-            (Step(f"{name}_{group.kind}", "linear", [group.name]), weights)
-            for group, weights in self._by_group([fits[output] for output in taught])
-        ]
-        same = np.eye(len(outputs))
+        part, same = Part(), np.eye(len(outputs))
+        for group, weights in self._by_group([fits[output] for output in taught]):
+            part += Part.linear(f"{name}_{group.kind}", [group.name], weights)
         onto = same[list(map(outputs.index, taught))] / slopes[:, None]
-        total = Step(name, "linear", [frozen, *(step.name for step, _ in heads)])
-        return [*heads, (total, np.vstack([same, *[onto] * len(heads)]).astype("f4"))]
+        total = np.vstack([same, *[onto] * len(part.steps)], dtype="f4")
+        return part + Part.linear(name, [frozen, *(step.name for step in part.steps)], total)
 
     def _by_group(self, fits: list[Doubles]) -> Iterator[tuple[Step, Doubles]]:
         """With a row for each of the group's columns, and a column for each fit."""

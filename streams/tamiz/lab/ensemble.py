@@ -14,8 +14,10 @@ from sklearn.tree import DecisionTreeRegressor
 
 from tamiz.compiled import Bools, Doubles, Longs
 from tamiz.detect.bundle import Arrays, Step
+from tamiz.detect.steps import TREES
 from tamiz.lab.dataset import UNJUDGED
 from tamiz.lab.matrices import Matrix
+from tamiz.lab.parts import Part
 from tamiz.lab.recipe import Recipe, Tree
 
 _ROUGH = 1e-2  # the tolerance for a regression that is not served
@@ -60,28 +62,33 @@ class Ensemble:
     earlier: "Ensemble | None"
     blended: Doubles  # out of fold, for the training rows
 
-    def export(self) -> tuple[list[Step], Arrays]:
+    def export(self) -> Part:
         """The last step gives the outputs."""
-        steps, arrays = [], {}
+        part = Part()
         for group, models in self.regressions.items():
-            steps.append(step := Step(f"{self.name}_{group}", "linear", [group]))
-            arrays[f"{step.name}.weights"] = np.vstack([m.coef_ for m in models]).T.astype("f2")
-            arrays[f"{step.name}.bias"] = np.hstack([m.intercept_ for m in models])
+            weights = np.vstack([model.coef_ for model in models]).T.astype("f2")
+            part += Part.linear(f"{self.name}_{group}", [group], weights, _intercepts(models))
 
-        logits = [step.name for step in steps]
+        logits = [step.name for step in part.steps]
         logits += [f"{self.earlier.name}_blend"] if self.earlier else []
-        steps.append(blend := Step(f"{self.name}_blend", "linear", logits))
         outputs, groups = len(self.blends), len(self.regressions)
         width = groups * outputs + (len(self.earlier.blends) if self.earlier else 0)
-        weights = arrays[f"{blend.name}.weights"] = np.zeros((width, outputs), np.float32)
+        weights = np.zeros((width, outputs), np.float32)
         for output, model in enumerate(self.blends):
             weights[blend_columns(output, outputs, groups, width), output] = model.coef_[0]
-        arrays[f"{blend.name}.bias"] = np.hstack([model.intercept_ for model in self.blends])
+        part += Part.linear(
+            blend := f"{self.name}_blend", logits, weights, _intercepts(self.blends)
+        )
 
-        steps.append(Step(self.name, "trees", [blend.name, *logits, *self.dense_groups]))
         trees = [model.tree_ for model in self.trees]
-        flat = flattened(trees, [tree.value[:, 0, 0] for tree in trees])
-        return steps, arrays | {f"{self.name}.{key}": array for key, array in flat.items()}
+        arrays = flattened(trees, [tree.value[:, 0, 0] for tree in trees])
+        return part + Part.of(
+            Step(self.name, TREES, [blend, *logits, *self.dense_groups]), {}, **arrays
+        )
+
+
+def _intercepts(models: Sequence[LogisticRegression]) -> Doubles:
+    return np.hstack([model.intercept_ for model in models])
 
 
 def blend_columns(output: int, outputs: int, groups: int, width: int) -> list[int]:

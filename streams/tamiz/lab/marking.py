@@ -12,6 +12,7 @@ from tamiz.detect.pipeline import Pipeline, chunks
 from tamiz.features.surroundings import BITS, surroundings
 from tamiz.lab.dataset import marked_tokens
 from tamiz.lab.matrices import as_matrix
+from tamiz.lab.parts import owned
 from tamiz.lab.pool import FEWEST_ROWS, Pool
 
 _WORDS_C = 0.2
@@ -35,7 +36,7 @@ def fit_word_marks(pool: Pool) -> Arrays:
         "blend": np.zeros((CLUES, 1)),
         "bias": np.zeros(1),
     }
-    return {f"{MARKER}.{name}": array for name, array in arrays.items()}
+    return owned(MARKER, arrays)
 
 
 def with_marker_blended(bundle: Bundle, pool: Pool, marks_from: float) -> Bundle:
@@ -49,8 +50,5 @@ def with_marker_blended(bundle: Bundle, pool: Pool, marks_from: float) -> Bundle
         clues.append(marker.clues(run))
         marked.append(marked_tokens([next(examples).marks for _ in chunk], run.tokens))
     model = LogisticRegression().fit(np.vstack(clues), np.hstack(marked))
-    fitted = {
-        f"{MARKER}.blend": model.coef_.T,
-        f"{MARKER}.bias": model.intercept_ - logit(marks_from),
-    }
-    return replace(bundle, weights=bundle.weights | fitted)
+    fitted = {"blend": model.coef_.T, "bias": model.intercept_ - logit(marks_from)}
+    return replace(bundle, weights=bundle.weights | owned(MARKER, fitted))

@@ -4,7 +4,6 @@ The gate and the labels' blend are fitted on the validation rows, which neither 
 transformer has seen. The score's blend is the recipe's.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from tamiz.compiled import Bools, Doubles
-from tamiz.detect.bundle import SCORE, Arrays, Bundle, Step
+from tamiz.detect.bundle import SCORE, Bundle, Step
 from tamiz.detect.graph import GRAPH_FILE
 from tamiz.detect.pipeline import Pipeline
 from tamiz.detect.second_opinion import Transformer
@@ -22,6 +21,7 @@ from tamiz.lab.calibration import at_prevalence, best_threshold
 from tamiz.lab.dataset import UNJUDGED
 from tamiz.lab.distillation import opinions
 from tamiz.lab.finishing import finished
+from tamiz.lab.parts import Part
 from tamiz.lab.passes import of_first_windows
 from tamiz.lab.pool import Pool
 from tamiz.lab.recipe import Recipe, Teacher
@@ -29,6 +29,7 @@ from tamiz.lab.training import LABEL_STEP
 
 GATE, SECOND = "gate", "second_opinion"
 _FIRST = [SCORE, LABEL_STEP]
+_SCORE, _LABELS = "stacked_score", "stacked_labels"
 _MOST_WINDOWS = 24  # of one message, that the transformer reads
 _FLOOR = -5.0
 _TOPICS_KEPT = 0.8  # of the rows that have a topic; the ensemble alone judges the rest
@@ -58,28 +59,15 @@ def stacked(
     topics = [ensemble.manifest.outputs.index(topic) for topic in ensemble.manifest.topics]
     flags_from = _flags_alone_from(rows, recipe)
     options = {"most": _MOST_WINDOWS, "floor": _FLOOR, "flags_alone_from": flags_from}
-    steps = [
-        Step(GATE, "linear", gate_reads),
-        Step(SECOND, ONNX, [*_FIRST, GATE], options),
-        score := Step("stacked_score", "linear", [*_FIRST, SECOND]),
-        labels := Step("stacked_labels", "linear", [*_FIRST, SECOND]),
-    ]
-    weights = _fit_gate(rows, topics, flags_from, settings.gate_keeps)
-    for step, outputs in ((score, slice(1)), (labels, slice(1, None))):
-        weights |= {f"{step.name}.weights": blend[:, outputs], f"{step.name}.bias": bias[outputs]}
-    manifest = replace(
-        ensemble.manifest,
-        name=name,
-        steps=ensemble.manifest.steps + steps,
-        score_step=score.name,
-        label_step=labels.name,
+    files = {GRAPH_FILE: teacher.graph, VOCABULARY_FILE: teacher.vocabulary}
+    part = (
+        Part.linear(GATE, gate_reads, *_fit_gate(rows, topics, flags_from, settings.gate_keeps))
+        + Part.of(Step(SECOND, ONNX, [*_FIRST, GATE], options), files)
+        + Part.linear(_SCORE, [*_FIRST, SECOND], blend[:, :1].copy(), bias[:1])
+        + Part.linear(_LABELS, [*_FIRST, SECOND], blend[:, 1:].copy(), bias[1:])
     )
-    files = {
-        f"{SECOND}.{GRAPH_FILE}": teacher.graph,
-        f"{SECOND}.{VOCABULARY_FILE}": teacher.vocabulary,
-    }
-    arrays = ensemble.weights | {key: np.ascontiguousarray(a) for key, a in weights.items()}
-    return finished(Bundle(manifest, ensemble.lexicon, arrays, files), pool, recipe)
+    bundle = part.after(ensemble, name=name, score_step=_SCORE, label_step=_LABELS)
+    return finished(bundle, pool, recipe)
 
 
 def _both_opinions(ensemble: Bundle, teacher: Transformer, pool: Pool, reads: list[str]) -> _Rows:
@@ -114,7 +102,9 @@ def _flags_alone_from(rows: _Rows, recipe: Recipe) -> float:
     return float(logit(best_threshold(truth, chances, in_a_chat, recipe.recall_weight)))
 
 
-def _fit_gate(rows: _Rows, topics: list[int], flags_from: float, keeps: float) -> Arrays:
+def _fit_gate(
+    rows: _Rows, topics: list[int], flags_from: float, keeps: float
+) -> tuple[Doubles, Doubles]:
     """One regression foresees the transformer's flags, and one each of its topics."""
     offensive, flags = rows.truth[:, 0] == 1, rows.second[:, 0] >= flags_from
     gates = [_fit_opener(rows, flags | offensive, flags & offensive, keeps)]
@@ -122,7 +112,7 @@ def _fit_gate(rows: _Rows, topics: list[int], flags_from: float, keeps: float) -
         about = rows.truth[:, topic] == 1
         gates.append(_fit_opener(rows, about, about, _TOPICS_KEPT))
     weights, bias = zip(*gates, strict=True)
-    return {f"{GATE}.weights": np.column_stack(weights), f"{GATE}.bias": np.array(bias)}
+    return np.column_stack(weights), np.array(bias)
 
 
 def _fit_opener(rows: _Rows, wanted: Bools, needed: Bools, keeps: float) -> tuple[Doubles, float]:

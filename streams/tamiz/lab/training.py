@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from tamiz.compiled import Doubles, Longs
-from tamiz.detect.bundle import SCORE, Bundle, Manifest
+from tamiz.detect.bundle import SCORE, Bundle
 from tamiz.detect.pipeline import chunks
 from tamiz.lab.dataset import UNJUDGED
 from tamiz.lab.ensemble import Ensemble, Target, fit_ensemble, rough_logits
@@ -15,13 +15,13 @@ from tamiz.lab.examples import folds_of
 from tamiz.lab.finishing import finished
 from tamiz.lab.marking import fit_word_marks
 from tamiz.lab.matrices import Matrix, as_matrix, featuriser_of
+from tamiz.lab.parts import Part
 from tamiz.lab.passes import highest_windows
 from tamiz.lab.pool import Pool
 from tamiz.lab.progress import Report, unreported
 from tamiz.lab.recipe import Recipe
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.windows import WindowCutter
-from tamiz.vocabulary import TOPICS
 
 LABEL_STEP = "labels"
 _LIKELY = 0.25  # from this chance, a row is an example of a label
@@ -45,34 +45,26 @@ def train(name: str, recipe: Recipe, pool: Pool, report: Report = unreported) ->
 
     folds = folds_of(rows.passages, recipe.folds)
     shares = iter(np.linspace(0, 1, len(outputs) * len(features) + 1)[1:].tolist())
-    steps = recipe.featurisers()
-    weights = {"calibration": np.zeros((3, len(outputs)))} | fit_word_marks(pool)
-    ensembles: list[Ensemble] = []
-    # The labels read the score, which has far more rows to learn from.
-    for part, wanted in (
-        (SCORE, [score]),
-        (LABEL_STEP, [_thinned(t, score.truth) for t in labels]),
-    ):
-        if wanted:
-            earlier = ensembles[0] if ensembles else None
-            ensemble = fit_ensemble(
-                part, features, wanted, folds, recipe, earlier, lambda: report(next(shares))
-            )
-            heads, arrays = ensemble.export()
-            steps, weights, ensembles = steps + heads, weights | arrays, [*ensembles, ensemble]
-    manifest = Manifest(
+
+    def fitted(step: str, targets: list[Target], earlier: Ensemble | None) -> Ensemble:
+        return fit_ensemble(
+            step, features, targets, folds, recipe, earlier, lambda: report(next(shares))
+        )
+
+    ensembles = [fitted(SCORE, [score], None)]
+    if labels:  # They read the score, which has far more rows to learn from.
+        thinned = [_thinned(label, score.truth) for label in labels]
+        ensembles.append(fitted(LABEL_STEP, thinned, ensembles[0]))
+    whole = sum(map(Ensemble.export, ensembles), Part(recipe.featurisers(), fit_word_marks(pool)))
+    bundle = whole.alone(
+        pool.normaliser,
+        outputs,
         name=name,
-        labels=[output for output in outputs[1:] if output not in TOPICS],
-        topics=[output for output in outputs if output in TOPICS],
-        threshold=0.5,
         prevalence=recipe.prevalence,
         window=recipe.window,
-        classes=dict(pool.normaliser.classes),
-        steps=steps,
         score_step=SCORE,
         label_step=LABEL_STEP if labels else None,
     )
-    bundle = Bundle(manifest, pool.normaliser.arrays(), weights)
     return Trained(finished(bundle, pool, recipe), ensembles)
 
 

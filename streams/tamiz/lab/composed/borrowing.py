@@ -9,8 +9,9 @@ from tamiz.compiled import Doubles
 from tamiz.detect.detector import Detector
 from tamiz.detect.pipeline import Pipeline
 from tamiz.errors import TrainingError
+from tamiz.lab.composed.inputs import Fitted, Inputs
 from tamiz.lab.composed.material import Sheet
-from tamiz.lab.composed.parts import Fitted, Inputs, Part
+from tamiz.lab.parts import Part
 from tamiz.lab.passes import highest_windows, passes
 
 
@@ -28,7 +29,8 @@ def borrowed(name: str, model: str, sheet: Sheet) -> Fitted:
         owners = ((file.partition("."), content) for file, content in bundle.files.items())
         files = {file: content for (owner, _, file), content in owners if owner == step.name}
         part += Part.of(own, files, **bundle.arrays_of(step.name))
-    part += Part.linear(name, [f"{name}_{step}" for step in last], np.eye(len(manifest.outputs)))
+    same = np.eye(len(manifest.outputs), dtype="f4")
+    part += Part.linear(name, [f"{name}_{step}" for step in last], same)
     return Fitted(part, lambda rows: logits_of(detector.pipeline, last, rows.rows.texts))
 
 

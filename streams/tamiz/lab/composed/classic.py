@@ -17,12 +17,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from tamiz.compiled import Doubles
 from tamiz.detect.bundle import Step
-from tamiz.detect.steps import LINEAR, TREES
+from tamiz.detect.steps import TREES
 from tamiz.errors import TrainingError
-from tamiz.lab.composed.parts import Inputs, Lesson, Part
+from tamiz.lab.composed.inputs import Inputs, Lesson
 from tamiz.lab.composed.schema import Classic
 from tamiz.lab.ensemble import Target, fit_regression, flattened
 from tamiz.lab.matrices import Matrix
+from tamiz.lab.parts import Part
 from tamiz.lab.progress import Report
 
 _LEARNERS: dict[str, Callable[..., Any]] = {
@@ -49,7 +50,7 @@ def fit_classic(name: str, head: Classic, lesson: Lesson, seed: int, report: Rep
         return _as_trees(name, head, models, lesson.inputs)
     weights, bias = map(np.array, zip(*map(_coefficients, models), strict=True))
     weights = weights * (1 if lesson.inputs.idf is None else lesson.inputs.idf)
-    return Part.of(Step(name, LINEAR, head.reads), weights=weights.T.astype("f4"), bias=bias)
+    return Part.linear(name, head.reads, weights.T.astype("f4"), bias)
 
 
 def estimator(head: Classic, matrix: Matrix, truth: Doubles, weights: Doubles, seed: int) -> Any:

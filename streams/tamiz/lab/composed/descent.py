@@ -13,7 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, log_softmax
 from tamiz.compiled import Doubles, Longs
 from tamiz.errors import TrainingError
 from tamiz.features.rows import Rows
-from tamiz.lab.composed.parts import Lesson
+from tamiz.lab.composed.inputs import Lesson
 from tamiz.lab.composed.schema import Neural
 from tamiz.lab.progress import Report
 

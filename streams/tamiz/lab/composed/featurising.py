@@ -12,10 +12,11 @@ from tamiz.features.term_kinds import SUBWORDS, SUBWORDS_A_WORD, Reading, terms_
 from tamiz.features.vocabularies import FIRST_TERM, TERMS, VOCABULARY_FILE, Terms
 from tamiz.lab.composed import vectors
 from tamiz.lab.composed.borrowing import borrowed
+from tamiz.lab.composed.inputs import Fitted, Inputs
 from tamiz.lab.composed.material import Sheet
-from tamiz.lab.composed.parts import Fitted, Inputs, Part
 from tamiz.lab.composed.schema import FASTTEXT, MODEL, WORD2VEC, Composition, Features
 from tamiz.lab.matrices import featuriser_of
+from tamiz.lab.parts import Part
 
 _WORDS = "words:1"
 

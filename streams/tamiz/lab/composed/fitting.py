@@ -6,21 +6,21 @@ import numpy as np
 from scipy.special import expit
 
 from tamiz.compiled import Bools
-from tamiz.detect.bundle import Bundle, Manifest, Step
+from tamiz.detect.bundle import Bundle, Step
 from tamiz.detect.pipeline import Pipeline
 from tamiz.detect.steps import CHOICE
 from tamiz.errors import TrainingError
 from tamiz.lab.composed.borrowing import logits_of
 from tamiz.lab.composed.classic import fit_classic
 from tamiz.lab.composed.featurising import fit_featuriser
+from tamiz.lab.composed.inputs import Inputs, Lesson
 from tamiz.lab.composed.lessons import by_class, classes_of, weights_of
 from tamiz.lab.composed.material import Material, Sheet
-from tamiz.lab.composed.parts import Inputs, Lesson, Part
 from tamiz.lab.composed.schema import Classic, Composition, Layered, Mean, Pretrained
 from tamiz.lab.composed.search import searched
-from tamiz.lab.examples import LABELS
 from tamiz.lab.extra import lab_extra
 from tamiz.lab.finishing import calibrated
+from tamiz.lab.parts import Part
 from tamiz.lab.progress import Report, stage, unreported
 
 _SCORE_STEP, _LABEL_STEP = "final_score", "final_labels"
@@ -62,7 +62,9 @@ class _Fitting:
             shares = head.weights or [1 / len(head.reads)] * len(head.reads)
             own = np.eye(len(outputs if members is None else members))
             reads = [read + suffix for read in head.reads]
-            self._part += Part.linear(name + suffix, reads, np.vstack([s * own for s in shares]))
+            self._part += Part.linear(
+                name + suffix, reads, np.vstack([s * own for s in shares], dtype="f4")
+            )
         else:
             self._learn(name + suffix, head, members, report)
         if head.classes:
@@ -129,21 +131,16 @@ class _Fitting:
     def _bundle(self, prevalence: float) -> Bundle:
         """With the latest head for its outputs, and no calibration."""
         outputs, normaliser = self._material.outputs, self._material.training.shelf.normaliser
-        last, own = self._part.steps[-1].name, np.eye(len(outputs))
+        last, own = self._part.steps[-1].name, np.eye(len(outputs), dtype="f4")
         part = self._part + Part.linear(_SCORE_STEP, [last], own[:, :1])
         part += Part.linear(_LABEL_STEP, [last], own[:, 1:]) if outputs[1:] else Part()
-        manifest = Manifest(
+        return part.alone(
+            normaliser,
+            outputs,
             name=self._name,
-            labels=[output for output in outputs if output in LABELS],
-            topics=[output for output in outputs[1:] if output not in LABELS],
-            threshold=0.5,
             prevalence=prevalence,
             window=self._recipe.window,
-            classes=dict(normaliser.classes),
-            steps=part.steps,
             score_step=_SCORE_STEP,
             label_step=_LABEL_STEP if outputs[1:] else None,
             excerpts=False,
         )
-        weights = part.arrays | {"calibration": np.zeros((3, len(outputs)))}
-        return Bundle(manifest, normaliser.arrays(), weights, part.files)

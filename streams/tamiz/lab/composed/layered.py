@@ -16,10 +16,11 @@ from tamiz.errors import TrainingError
 from tamiz.features.rows import Rows
 from tamiz.features.vocabularies import FIRST_TERM, PADDING
 from tamiz.lab.composed.descent import Batch, Course, Trainable, descend
+from tamiz.lab.composed.inputs import Inputs, Lesson
 from tamiz.lab.composed.layer_names import ANY, LAYERS, POOLING, parsed
 from tamiz.lab.composed.layers import MAKERS, Rationale
-from tamiz.lab.composed.parts import Inputs, Lesson, Part
 from tamiz.lab.composed.schema import Layered
+from tamiz.lab.parts import Part
 from tamiz.lab.progress import Report
 
 _SURE = 4.0  # the logit that stands for a known label, while the next in a chain learns

@@ -14,8 +14,9 @@ from tamiz.detect.steps import ONNX
 from tamiz.errors import TrainingError
 from tamiz.features.vocabularies import PIECES, VOCABULARY_FILE, Pieces
 from tamiz.lab.composed.descent import ABSENT, Batch, Course, Trainable, descend
-from tamiz.lab.composed.parts import Fitted, Inputs, Lesson, Part
+from tamiz.lab.composed.inputs import Fitted, Inputs, Lesson
 from tamiz.lab.composed.schema import Pretrained
+from tamiz.lab.parts import Part
 from tamiz.lab.progress import Report
 from tamiz.lab.teacher.export import export
 from tamiz.lab.teacher.network import Network, pretrained
