@@ -18,11 +18,12 @@ from tamiz.lab.examples import Example, fingerprint, folds_of
 from tamiz.lab.matrices import Matrix, as_matrix, featuriser_of
 from tamiz.lab.parts import Part, owned
 from tamiz.lab.progress import Report, unreported
+from tamiz.lab.tally import Tally
 from tamiz.lab.written_rows import LANGUAGES, training_examples
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import Windows
 
-FEWEST_ROWS = 10  # of each class, for an output to be corrected
+_FEWEST_ROWS = 10  # of each class, for an output to be corrected
 
 # Its own, so that any model can be corrected. Words have many columns, since whatever shares one
 # with an insult is flagged with it.
@@ -59,10 +60,11 @@ class Correction:
         features = _ordinary_chat(pipeline)[:, self._used], windows[:, self._used]
         copies = Counter(prints := list(map(fingerprint, rows.texts)))
         shares = np.array([1 / copies[own] for own in prints])
+        learnable = Tally(examples, _FEWEST_ROWS).learnable(outputs)
         self._problems = {
             output: Problem(*features, margins[:, at], counts, lengths, shares, truth)
             for at, (output, truth) in enumerate(zip(outputs, rows.truth.T, strict=True))
-            if output == SCORE or min((truth == 0).sum(), (truth == 1).sum()) >= FEWEST_ROWS
+            if output == SCORE or output in learnable
         }
 
     def fits(self, report: Report = unreported) -> dict[str, Doubles]:
@@ -129,17 +131,13 @@ def corrected(base: Bundle, examples: Sequence[Example], *, is_feedback: bool) -
 def taught_rows(examples: Sequence[Example], *, is_feedback: bool) -> list[Example]:
     """Those that are not held out, if they are enough. Decisions may all be of one kind."""
     taught = [example for example in examples if example.split == "train"]
-    offensive, harmless = (sum(row.truth[SCORE] == kind for row in taught) for kind in (1, 0))
-    if is_feedback and offensive + harmless < 2 * FEWEST_ROWS:
+    tally = Tally(taught, _FEWEST_ROWS)
+    if not is_feedback:
+        tally.require(SCORE, "check that --offensive names the right labels")
+    elif (decided := sum(tally.counts(SCORE))) < 2 * _FEWEST_ROWS:
         raise TrainingError(
-            f"Learning from decisions needs at least {2 * FEWEST_ROWS} besides those held out, "
-            f"and there are {offensive + harmless}. Come back when more flags have been reviewed."
-        )
-    if not is_feedback and min(offensive, harmless) < FEWEST_ROWS:
-        raise TrainingError(
-            f"Training needs at least {FEWEST_ROWS} offensive and {FEWEST_ROWS} harmless messages "
-            f"besides those held out, and there are {offensive} and {harmless}. Label more, "
-            "or check that --offensive names the right labels."
+            f"Learning from decisions needs at least {2 * _FEWEST_ROWS} besides those held out, "
+            f"and there are {decided}. Come back when more flags have been reviewed."
         )
     return taught
 

@@ -1,7 +1,6 @@
 """The corpora of a recipe as one set of training rows and one of validation rows."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from tamiz.lab.dataset import UNJUDGED, Dataset, training_rows, validation_rows
 from tamiz.lab.examples import LABELS, Corpora, Example, bucket
 from tamiz.lab.lexicon_build import build_normaliser, shipped_normaliser
 from tamiz.lab.recipe import Source
+from tamiz.lab.tally import Tally
 from tamiz.lab.vocabulary import common_words, innocent_words
 from tamiz.lab.word_classes import ClassesPresent
 from tamiz.text.normaliser import Normaliser
@@ -46,7 +46,8 @@ def pooled(
     """`lexicons` are compiled with these rows' words. By default, the shipped ones are used."""
     parts = training_rows(corpora, sources)
     examples = [example for part, _ in parts.values() for example in part]
-    outputs = _learnable(examples)
+    (tally := Tally(examples, FEWEST_ROWS)).require(SCORE)
+    outputs = tally.learnable([SCORE, *LABELS, *TOPICS])
     rows = Dataset.of(parts, outputs)
     validation = Dataset.of(validation_rows(corpora, sources), outputs)
     if not {0, 1} <= set(validation.truth[:, 0]):
@@ -72,22 +73,6 @@ def pooled(
         _presume(dataset, outputs, normaliser, clean)
     held_out = (e for corpus in corpora.values() for e in corpus if e.split == "validation")
     return Pool(outputs, normaliser, rows, validation, [e for e in held_out if e.marks is not None])
-
-
-def _learnable(examples: Sequence[Example]) -> list[str]:
-    answers = Counter(answer for example in examples for answer in example.truth.items())
-
-    def counts(output: str) -> list[int]:
-        return [answers[output, 1], answers[output, 0]]
-
-    offensive, harmless = counts(SCORE)
-    if min(offensive, harmless) < FEWEST_ROWS:
-        raise TrainingError(
-            f"Training needs at least {FEWEST_ROWS} offensive and {FEWEST_ROWS} harmless messages "
-            f"after a tenth is held out, and there are {offensive} and {harmless}. "
-            "Label more messages."
-        )
-    return [SCORE, *(name for name in (*LABELS, *TOPICS) if min(counts(name)) >= FEWEST_ROWS)]
 
 
 def _presume(rows: Dataset, outputs: list[str], normaliser: Normaliser, clean: list[str]) -> None:

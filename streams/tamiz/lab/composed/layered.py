@@ -114,7 +114,7 @@ def fit_layered(
         earlier = [step.name for step in part.steps if head.outputs == "chain"]
         own = slice(at, at + 1)
         part += _fit_one(f"{name}_{at}", head, width, lessons, own, earlier, seed, report_one)
-    return part + Part.linear(name, [step.name for step in part.steps], np.eye(outputs))
+    return part + Part.linear(name, [step.name for step in part.steps], np.eye(outputs, dtype="f4"))
 
 
 def _fit_one(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from tamiz.lab.composed.schema import Composition
 from tamiz.lab.dataset import UNJUDGED, Dataset, sample, training_rows
 from tamiz.lab.examples import CONCERN, LABELS, Corpora, Example, with_concern
 from tamiz.lab.recipe import Source
+from tamiz.lab.tally import Tally
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import Tokens
 from tamiz.vocabulary import TOPICS
 
-FEWEST_ROWS = 10  # of each class, for an output to be learned
+_FEWEST_ROWS = 10  # of each class, for an output to be learned
 _SURE = 0.25  # A label that only makes a yes likely counts if it is this near to 0 or 1.
 
 
@@ -48,8 +50,11 @@ class Sheet:
     @cached_property
     def passages(self) -> list[Passage]:
         texts, known = self.rows.texts, self.shelf.passages.setdefault(self.window, {})
-        new = passages_of(texts, self.tokens, self.ranges, np.arange(len(texts) + 1, dtype="i4"))
-        return list(map(known.setdefault, texts, new))
+        is_new = np.array([text not in known for text in texts], bool)
+        bounds = np.append(0, is_new.cumsum()).astype("i4")
+        new = passages_of(texts, self.tokens, self.ranges[is_new], bounds)
+        known.update(zip(compress(texts, is_new), new, strict=True))
+        return [known[text] for text in texts]
 
 
 @dataclass(frozen=True)
@@ -89,21 +94,11 @@ class Shelf:
 
 
 def _learnable(rows: Sequence[Example], wanted: list[str] | None) -> list[str]:
-    def counts(output: str) -> list[int]:
-        chances = [row.truth[output] for row in rows if output in row.truth]
-        return [sum(abs(chance - value) <= _SURE for chance in chances) for value in (1, 0)]
-
-    known = [*LABELS, *TOPICS, CONCERN]
-    for output in [SCORE, *(wanted or ())]:
-        if output not in (SCORE, *known):
+    tally, known = Tally(rows, _FEWEST_ROWS, _SURE), [SCORE, *LABELS, *TOPICS, CONCERN]
+    tally.require(SCORE)
+    for output in wanted or ():
+        if output not in known:
             raise TrainingError(f"The recipe's outputs name {output!r}. {suggest(output, known)}")
-        if min(found := counts(output)) < FEWEST_ROWS:
-            name = "offensive" if output == SCORE else output
-            raise TrainingError(
-                f"This recipe needs at least {FEWEST_ROWS} rows that are {name} and {FEWEST_ROWS} "
-                f"that are not, after a tenth is held out, and there are {found[0]} and "
-                f"{found[1]}. Label more" + ("." if output == SCORE else ", or change its outputs.")
-            )
-    if wanted is None:
-        return [SCORE, *(name for name in LABELS if min(counts(name)) >= FEWEST_ROWS)]
-    return [SCORE, *(name for name in known if name in wanted)]
+        tally.require(output, "change the recipe's outputs")
+    chosen = (SCORE, *(LABELS if wanted is None else wanted))
+    return tally.learnable(output for output in known if output in chosen)
