@@ -10,14 +10,14 @@ from tamiz.cli import options
 from tamiz.cli.terminal import actor, phase, printable
 from tamiz.errors import FileError
 
-LabelledFile = Annotated[Path | None, typer.Argument(help="A file of labelled messages.")]
-
 _EVERY_SET = "all"
 
 
+@options.with_reader
 def train(
+    reader: options.Reader,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the model.")],
-    file: LabelledFile = None,
+    file: options.LabelledFile = None,
     feedback: Annotated[
         bool,
         typer.Option("--feedback", help="Learn from the dashboard's decisions, or their export."),
@@ -48,12 +48,6 @@ def train(
         typer.Option(help="Their folder. With no --corpus, all that the recipe names are used."),
     ] = None,
     lexicons: options.Lexicons = None,
-    text_column: options.TextColumn = None,
-    label_columns: options.LabelColumns = None,
-    offensive: options.Offensive = None,
-    format: options.Format = None,
-    encoding: options.Encoding = "utf-8-sig",
-    sheet: options.Sheet = None,
     config: options.Config = None,
 ) -> None:
     """Teach a model your own messages, from a labelled file or from moderators' decisions."""
@@ -73,19 +67,16 @@ def train(
     from tamiz.lab import own_training
     from tamiz.lab.card import CARD_FILE
     from tamiz.lab.feedback import read_feedback
-    from tamiz.lab.labelled_file import read_labelled
     from tamiz.lab.output_folder import drafted
     from tamiz.lab.recipe_files import load_recipe
     from tamiz.lab.recipe_training import Sources, from_recipe
     from tamiz.settings import load_settings
-    from tamiz.tables.reading import InputFile
 
     rows, base = [], model or "default"
     if not is_from_nothing and folder_of(base).resolve() == output.resolve():
         raise FileError(f"That would write over the model in {output}. Name another --output.")
     if file:
-        source = InputFile(file, text_column, format, encoding, sheet)
-        rows = read_labelled(source, label_columns or (), offensive or ())
+        rows = reader.read(file)
     elif feedback:
         rows = read_feedback(load_settings(config), actor(), communities or ())
     with drafted(output) as draft, phase("Training") as report:
@@ -98,9 +89,11 @@ def train(
     print(f'Try it: tamiz check --model {shlex.quote(str(output.resolve()))} "a message"')
 
 
+@options.with_reader
 def evaluate(
-    file: LabelledFile = None,
-    corpus: Annotated[str | None, typer.Option(help="A public corpus, such as offendes.")] = None,
+    reader: options.Reader,
+    file: options.LabelledFile = None,
+    corpus: options.Corpus = None,
     corpora: options.Corpora = None,
     models: Annotated[
         list[str] | None,
@@ -120,12 +113,6 @@ def evaluate(
     ] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report to this file.")] = None,
     as_json: options.AsJson = False,
-    text_column: options.TextColumn = None,
-    label_columns: options.LabelColumns = None,
-    offensive: options.Offensive = None,
-    format: options.Format = None,
-    encoding: options.Encoding = "utf-8-sig",
-    sheet: options.Sheet = None,
 ) -> None:
     """Compare models on your labelled file, or on the test split of a public corpus."""
     if bool(file) == bool(corpus):
@@ -142,13 +129,10 @@ def evaluate(
     from tamiz.lab.comparison import as_lines, compare
     from tamiz.lab.corpora import read_corpus
     from tamiz.lab.downloads import default_folder
-    from tamiz.lab.labelled_file import read_labelled
     from tamiz.lab.report import write_report
-    from tamiz.tables.reading import InputFile
 
     if file:
-        source = InputFile(file, text_column, format, encoding, sheet)
-        rows, validation = read_labelled(source, label_columns or (), offensive or ()), []
+        rows, validation = reader.read(file), []
     else:
         every = read_corpus(str(corpus), corpora or default_folder())
         rows, validation = ([e for e in every if e.split == s] for s in ("test", "validation"))

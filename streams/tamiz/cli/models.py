@@ -80,7 +80,9 @@ def list_(config: options.Config = None) -> None:
 
 
 @app.command()
+@options.with_reader
 def promote(
+    reader: options.Reader,
     model: Annotated[str, typer.Argument(metavar="NAME_OR_PATH", help=options.MODEL_HELP)],
     file: Annotated[
         Path | None,
@@ -91,28 +93,19 @@ def promote(
         ),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Even if it is worse.")] = False,
-    text_column: options.TextColumn = None,
-    label_columns: options.LabelColumns = None,
-    offensive: options.Offensive = None,
-    format: options.Format = None,
-    encoding: options.Encoding = "utf-8-sig",
-    sheet: options.Sheet = None,
     config: options.Config = None,
 ) -> None:
     """Have the services use a model, unless it is worse than theirs on held-out rows."""
     from tamiz.cli.scoring import load_detector
     from tamiz.detect.registry import Registry
     from tamiz.lab.feedback import has_store, read_feedback
-    from tamiz.lab.labelled_file import read_labelled
     from tamiz.lab.promotion import checks, lost_outputs
-    from tamiz.tables.reading import InputFile
 
     settings, new = _unpinned(config), load_detector(model)
     registry = Registry(settings.models.folder)
     if not force:
         if file:
-            source = InputFile(file, text_column, format, encoding, sheet)
-            rows = read_labelled(source, label_columns or (), offensive or ())
+            rows = reader.read(file)
         else:
             rows = read_feedback(settings, actor()) if has_store(settings) else []
         old = load_detector(registry.history()[-1])
@@ -161,7 +154,7 @@ def build(
     work: Annotated[
         Path, typer.Option(help="Keeps the teacher, which a later run reuses or resumes.")
     ] = Path("build/teacher"),
-    recipe: options.Recipe = "fast",
+    recipe: Annotated[str, typer.Option(help="A shipped recipe, or a TOML file.")] = "fast",
     lexicons: options.Lexicons = None,
 ) -> None:
     """Build both shipped models, with their cards. Takes about two hours on two cores."""

@@ -18,22 +18,18 @@ def recipes() -> None:
         print(f"{name:<31} {read_recipe(name)['about']}")
 
 
+@options.with_reader
 def experiment(
+    reader: options.Reader,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder for its trials, models and report.")
     ],
-    file: Annotated[Path | None, typer.Argument(help="A file of labelled messages.")] = None,
-    corpus: Annotated[str | None, typer.Option(help="A public corpus, such as offendes.")] = None,
+    file: options.LabelledFile = None,
+    corpus: options.Corpus = None,
     corpora: options.Corpora = None,
     language: Annotated[str, typer.Option(help="Of the messages: es, ca or en.")] = "es",
     most: Annotated[int | None, typer.Option(min=100, help="Train on only so many rows.")] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="For every network.")] = None,
-    text_column: options.TextColumn = None,
-    label_columns: options.LabelColumns = None,
-    offensive: options.Offensive = None,
-    format: options.Format = None,
-    encoding: options.Encoding = "utf-8-sig",
-    sheet: options.Sheet = None,
 ) -> None:
     """Compare about a hundred models in seven phases. Run it again to resume."""
     if bool(file) == bool(corpus):
@@ -41,12 +37,9 @@ def experiment(
     from tamiz.lab.corpora import OWN_ROWS, read_corpus
     from tamiz.lab.downloads import default_folder
     from tamiz.lab.experiment.running import REPORT_FILE, run_experiment, with_test_rows
-    from tamiz.lab.labelled_file import read_labelled
-    from tamiz.tables.reading import InputFile
 
     if file:
-        source = InputFile(file, text_column, format, encoding, sheet)
-        rows = with_test_rows(read_labelled(source, label_columns or (), offensive or ()))
+        rows = with_test_rows(reader.read(file))
     else:
         rows = read_corpus(str(corpus), corpora or default_folder())
     try:
