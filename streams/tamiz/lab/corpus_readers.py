@@ -27,6 +27,11 @@ def csv_rows(path: Path, **dialect: Any) -> Iterator[dict[str, str]]:
         yield from csv.DictReader(file, **dialect)
 
 
+def tsv_rows(path: Path) -> Iterator[dict[str, str]]:
+    """Of a file in which quotes are text like any other."""
+    return csv_rows(path, delimiter="\t", quoting=csv.QUOTE_NONE)
+
+
 def _example(text: str, truth: Mapping[str, float], is_test: bool) -> Example:
     return Example(text, truth, "test") if is_test else sliced(text, truth)
 
@@ -46,16 +51,13 @@ def offendes(folder: Path) -> Iterator[Example]:
 def hateval(language: str, folder: Path) -> Iterator[Example]:
     """Its question is hate of women and immigrants, so a row with no hate may still insult."""
     answers = {row["id"]: row for row in csv_rows(folder / f"hateval2019_{language}_test.csv")}
+    columns = {"score": "HS", "targeted": "TR", "aggressive": "AG"}
     splits: dict[str, Split] = {"train": "train", "dev": "validation", "test": "test"}
     for name, split in splits.items():
-        for row in csv_rows(
-            folder / f"{name}_{language}.tsv", delimiter="\t", quoting=csv.QUOTE_NONE
-        ):
+        for row in tsv_rows(folder / f"{name}_{language}.tsv"):
             labels = answers[row["id"]] if split == "test" else row
-            columns = {"score": "HS", "targeted": "TR", "aggressive": "AG"}
-            yield Example(
-                row["text"], {ours: labels[c] == "1" for ours, c in columns.items()}, split
-            )
+            truth = {ours: labels[theirs] == "1" for ours, theirs in columns.items()}
+            yield Example(row["text"], truth, split)
 
 
 def cad(folder: Path) -> Iterator[Example]:

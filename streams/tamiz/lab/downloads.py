@@ -1,6 +1,5 @@
 """`tamiz corpora`: the public files, by pinned address and checksum."""
 
-import csv
 from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
@@ -13,7 +12,7 @@ from platformdirs import user_cache_path
 from tamiz.detect.detector import SHIPPED_MODELS
 from tamiz.errors import CorpusError, suggest
 from tamiz.lab.corpora import CORPORA, ONLY_FOR_THE_SCORECARD
-from tamiz.lab.corpus_readers import csv_rows
+from tamiz.lab.corpus_readers import tsv_rows
 from tamiz.lab.progress import Report
 
 GITHUB = "https://raw.githubusercontent.com"
@@ -55,7 +54,7 @@ def public_sets() -> dict[str, PublicSet]:
         if corpus.folder:
             new = PublicSet(corpus.folder, [], corpus.credit, corpus.licence, [])
             sets.setdefault(corpus.folder, new).corpora.append(name)
-    for row in csv_rows(SHIPPED_MODELS / "corpora.tsv", delimiter="\t", quoting=csv.QUOTE_NONE):
+    for row in tsv_rows(SHIPPED_MODELS / "corpora.tsv"):
         address = quote(f"/{row['github_repository']}/{row['commit']}/{row['path']}")
         file = PublicFile(row["file"], address, row["sha256"], int(row["bytes"]))
         sets[file.name.partition("/")[0]].files.append(file)

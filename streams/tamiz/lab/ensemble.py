@@ -35,10 +35,6 @@ class Target(NamedTuple):
     weights: Doubles
     enriched: Bools
 
-    def judged(self) -> tuple[Bools, "Target"]:
-        rows = self.truth != UNJUDGED
-        return rows, Target(self.truth[rows], self.weights[rows], self.enriched[rows])
-
     def decided(self) -> tuple[Longs, "Target"]:
         """With 0 or 1 for a truth, as scikit-learn needs: an uncertain row comes once as each."""
         shares = np.where(
@@ -211,8 +207,8 @@ def _fit_tree(
     inputs: Matrix, logits: Doubles, target: Target, settings: Tree
 ) -> DecisionTreeRegressor:
     """Each leaf holds a damped Newton step on the blend's logit, so scores stay continuous."""
-    judged, (truth, weights, _) = target.judged()
-    chance = expit(logits[judged])
+    judged = target.truth != UNJUDGED
+    truth, weights, chance = target.truth[judged], target.weights[judged], expit(logits[judged])
     curvature = np.maximum(chance * (1 - chance), 1e-3)
     steps = settings.rate * (truth - chance) / curvature
     tree = DecisionTreeRegressor(

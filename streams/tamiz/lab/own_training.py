@@ -23,7 +23,8 @@ def on_top(
     old, taught = Detector.load(base), taught_rows(rows, is_feedback=is_feedback)
     correction = Correction(old.bundle, taught, stage(report, 0, 0.4))
     fits = correction.fits(stage(report, 0.4, 0.6))
-    remembering(correction.bundle(output.resolve().name, fits), taught).save(output)
+    bundle = correction.bundle(output.resolve().name, fits)
+    remembering(bundle, (row.text for row in taught)).save(output)
     new, kind = Detector.load(output), "decisions" if is_feedback else "rows"
     found = [f"Trained {new.model} on top of {old.model}, on {len(taught):,} {kind}."]
     if len(rows) - len(taught) < _ENOUGH_HELD_OUT:

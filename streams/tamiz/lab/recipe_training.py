@@ -33,38 +33,31 @@ def from_recipe(
     recipe: Recipe | Composition, sources: Sources, output: Path, report: Report
 ) -> list[str]:
     """Returns what to tell the user."""
-    rows, names, folder, _ = sources
+    rows, names, folder, lexicons = sources
     if isinstance(recipe, Recipe) and folder and not names:
         names = list(recipe.corpora)
     corpora = {name: read_corpus(name, folder or default_folder()) for name in names}
     corpora |= {OWN_ROWS: list(rows)} if rows else {}
     if not corpora:
         raise TrainingError("This recipe names no corpus. Give a labelled file, or --corpus NAME.")
+    name = output.resolve().name
     if isinstance(recipe, Recipe):
-        count = _ensemble(recipe, corpora, sources, output, report)
+        recipe = _drawing_on(recipe, corpora)
+        pool = pooled(corpora, recipe.corpora, lexicons)
+        bundle, taught = training.train(name, recipe, pool, report).bundle, pool.rows
+        remembering(bundle, [row.text for row in rows if row.split == "train"]).save(output)
+        write_card(output, pool, corpora, None if sources.names else folder)
     else:
-        count = _composed(recipe, corpora, sources.lexicons, output, report)
-    return [f"Trained {Detector.load(output).model} on {count:,} rows."]
+        normaliser = build_normaliser(lexicons) if lexicons else shipped_normaliser()
+        material = Shelf(corpora, normaliser).material(recipe)
+        save_composed(output, *compose(name, recipe, material, report), material)
+        taught = material.training.rows
+    return [f"Trained {Detector.load(output).model} on {len(taught.texts):,} rows."]
 
 
-def _ensemble(
-    recipe: Recipe, corpora: Corpora, sources: Sources, output: Path, report: Report
-) -> int:
+def _drawing_on(recipe: Recipe, corpora: Corpora) -> Recipe:
+    """If it gives none of them a share in calibration, all have the same."""
     used = {name: recipe.corpora.get(name, recipe.own_rows) for name in corpora}
     if not any(source.share for source in used.values()):
         used = {name: source.model_copy(update={"share": 1}) for name, source in used.items()}
-    recipe = recipe.model_copy(update={"corpora": used})
-    pool = pooled(corpora, used, sources.lexicons)
-    bundle = training.train(output.resolve().name, recipe, pool, report).bundle
-    remembering(bundle, [row for row in sources.rows if row.split == "train"]).save(output)
-    write_card(output, pool, corpora, None if sources.names else sources.folder)
-    return len(pool.rows.texts)
-
-
-def _composed(
-    recipe: Composition, corpora: Corpora, lexicons: Path | None, output: Path, report: Report
-) -> int:
-    normaliser = build_normaliser(lexicons) if lexicons else shipped_normaliser()
-    material = Shelf(corpora, normaliser).material(recipe)
-    save_composed(output, *compose(output.resolve().name, recipe, material, report), material)
-    return len(material.training.truth)
+    return recipe.model_copy(update={"corpora": used})

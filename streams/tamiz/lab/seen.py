@@ -13,20 +13,21 @@ from tamiz.lab.examples import Example, bucket
 _ARRAY = "trained_on"
 
 
-def remembering(bundle: Bundle, examples: Sequence[Example], *parts: Bundle) -> Bundle:
+def remembering(bundle: Bundle, texts: Iterable[str], *parts: Bundle) -> Bundle:
     """It keeps 32 bits of each one's hash, and no text; and what the models in it remember."""
-    hashes = np.unique(np.concatenate([_hashes(examples), *map(_of, (bundle, *parts))]))
+    hashes = np.unique(np.concatenate([_hashes(texts), *map(_of, (bundle, *parts))]))
     return replace(bundle, weights=bundle.weights | {_ARRAY: hashes})
 
 
 def unseen(examples: Sequence[Example], bundles: Iterable[Bundle]) -> list[Example]:
     known = np.concatenate(list(map(_of, bundles)))
-    return list(compress(examples, ~np.isin(_hashes(examples), known)) if len(known) else examples)
+    is_new = ~np.isin(_hashes(example.text for example in examples), known)
+    return list(compress(examples, is_new))
 
 
 def _of(bundle: Bundle) -> Codes:
     return bundle.weights.get(_ARRAY, np.zeros(0, np.uint32))
 
 
-def _hashes(examples: Sequence[Example]) -> Codes:
-    return np.array([bucket(example.text, 1 << 32, "seen") for example in examples], np.uint32)
+def _hashes(texts: Iterable[str]) -> Codes:
+    return np.array([bucket(text, 1 << 32, "seen") for text in texts], np.uint32)

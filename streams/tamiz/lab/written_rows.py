@@ -1,14 +1,13 @@
 """The model-labelled rows and the behavioural suite, which ship with the models."""
 
-import csv
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.detector import SHIPPED_MODELS
 from tamiz.detect.spans import ABUSE
+from tamiz.lab.corpus_readers import tsv_rows
 from tamiz.lab.examples import LABELS, Example, Split, is_held_out
 from tamiz.lab.lexicon_build import SHIPPED_LEXICONS
 from tamiz.lab.lexicon_files import languages
@@ -29,7 +28,7 @@ class Case(NamedTuple):
 
 def training_examples(language: str) -> Iterator[Example]:
     for path in sorted((SHIPPED_MODELS / "rows" / language).glob("*.tsv")):
-        for number, row in enumerate(_rows(path)):
+        for number, row in enumerate(tsv_rows(path)):
             passage = f"{language} {path.stem} {number // _NEIGHBOURS}"
             example = _example(row, "validation" if is_held_out(passage) else "train")
             yield example._replace(passage=passage)
@@ -48,18 +47,13 @@ def suite(split: Split) -> list[Case]:
     return [
         Case(language, row["kind"], row["group"].strip("-"), _example(row, split))
         for language in LANGUAGES
-        for row in _rows(SHIPPED_MODELS / "suite" / split / f"{language}.tsv")
+        for row in tsv_rows(SHIPPED_MODELS / "suite" / split / f"{language}.tsv")
     ]
 
 
 def suite_examples(language: str) -> Iterator[Example]:
     for split in ("validation", "test"):
         yield from (case.example for case in suite(split) if case.language == language)
-
-
-def _rows(path: Path) -> Iterator[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        yield from csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
 
 
 def _example(row: dict[str, str], split: Split) -> Example:

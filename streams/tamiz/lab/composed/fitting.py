@@ -18,6 +18,7 @@ from tamiz.lab.composed.lessons import by_class, classes_of, weights_of
 from tamiz.lab.composed.material import Material, Sheet
 from tamiz.lab.composed.schema import Classic, Composition, Layered, Mean, Pretrained
 from tamiz.lab.composed.search import searched
+from tamiz.lab.dataset import UNJUDGED
 from tamiz.lab.extra import lab_extra
 from tamiz.lab.finishing import calibrated
 from tamiz.lab.parts import Part
@@ -72,9 +73,8 @@ class _Fitting:
 
     def finished(self) -> Bundle:
         recipe, rows = self._recipe, self._material.validation
-        share = float(
-            np.average(rows.truth[:, 0] == 1, weights=rows.rows.weights * (rows.truth[:, 0] >= 0))
-        )
+        weights = rows.rows.weights * (rows.truth[:, 0] != UNJUDGED)
+        share = float(np.average(rows.truth[:, 0] == 1, weights=weights))
         validation = replace(rows.rows, truth=rows.truth)
         bundle = self._bundle(recipe.prevalence or round(share, 4))
         bundle = calibrated(bundle, Pipeline(bundle), validation, recipe.recall_weight)

@@ -21,7 +21,7 @@ from tamiz.lab.composed.layer_names import ANY, LAYERS, POOLING, parsed
 from tamiz.lab.composed.layers import MAKERS, Rationale
 from tamiz.lab.composed.schema import Layered
 from tamiz.lab.parts import Part
-from tamiz.lab.progress import Report
+from tamiz.lab.progress import Report, stage
 
 _SURE = 4.0  # the logit that stands for a known label, while the next in a chain learns
 # The spread of embeddings that start from nothing. A rare term keeps its noise, so they start
@@ -107,12 +107,8 @@ def fit_layered(
 
     part, outputs = Part(), lessons[0].truth.shape[1]
     for at in range(outputs):
-
-        def report_one(share: float, at: int = at) -> None:
-            report((at + share) / outputs)
-
         earlier = [step.name for step in part.steps if head.outputs == "chain"]
-        own = slice(at, at + 1)
+        own, report_one = slice(at, at + 1), stage(report, at / outputs, (at + 1) / outputs)
         part += _fit_one(f"{name}_{at}", head, width, lessons, own, earlier, seed, report_one)
     return part + Part.linear(name, [step.name for step in part.steps], np.eye(outputs, dtype="f4"))
 

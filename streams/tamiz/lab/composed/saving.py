@@ -7,7 +7,6 @@ from tamiz.detect.detector import Detector
 from tamiz.lab.card import CARD_FILE, data_sections, summary
 from tamiz.lab.composed.material import Material
 from tamiz.lab.composed.schema import MODEL, Composition
-from tamiz.lab.examples import Example
 from tamiz.lab.scorecard.behaviour import neutral_by_group
 from tamiz.lab.scorecard.figure import Trial
 from tamiz.lab.seen import remembering
@@ -16,12 +15,10 @@ _SENTENCES_A_GROUP = 30
 
 
 def save_composed(folder: Path, bundle: Bundle, recipe: Composition, material: Material) -> None:
-    own = material.training.rows
-    texts = own.texts + material.validation.rows.texts * any(
-        map(recipe.stacks, recipe.heads.values())
-    )
+    own, held_out = material.training.rows, material.validation.rows
+    is_stacked = any(map(recipe.stacks, recipe.heads.values()))  # and so learned from both
     parts = (Detector.load(f.model).bundle for f in recipe.features.values() if f.kind == MODEL)
-    remembering(bundle, [Example(text, {}) for text in texts], *parts).save(folder)
+    remembering(bundle, own.texts + held_out.texts * is_stacked, *parts).save(folder)
     detector, shelf = Detector.load(folder), material.training.shelf
     flagged = neutral_by_group(
         Trial(detector, Path(), "test"), [recipe.language], _SENTENCES_A_GROUP
@@ -35,7 +32,7 @@ def save_composed(folder: Path, bundle: Bundle, recipe: Composition, material: M
         "- It knows only the language and the kind of text that it learned from, and its "
         "vocabulary holds their words.",
         "",
-        *data_sections(detector, own, material.validation.rows, shelf.corpora),
+        *data_sections(detector, own, held_out, shelf.corpora),
         "",
         "## Bias",
         "",

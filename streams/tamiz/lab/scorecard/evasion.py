@@ -11,7 +11,6 @@ import numpy as np
 
 from tamiz.detect.bundle import SCORE
 from tamiz.detect.verdicts import Verdict
-from tamiz.lab.corpora import read_corpus
 from tamiz.lab.corpus_readers import lines
 from tamiz.lab.long_texts import LONG, long_text
 from tamiz.lab.scorecard.figure import Figure, Trial, share
@@ -53,8 +52,7 @@ def padding(trial: Trial) -> Iterator[Figure]:
     random, varied, repeated, run_on, harmless = Random(0), [], [], [], []
     amid = []
     for code in LANGUAGES:
-        corpus = read_corpus(f"tatoeba-{code}", trial.corpora)
-        everyday = [example.text for example in corpus if example.split == trial.split]
+        everyday = [row.text for row in trial.rows(f"tatoeba-{code}")]
         # One long text in three would otherwise hold a sentence with a rude word.
         everyday = list(
             compress(everyday, ~ClassesPresent(everyday, trial.detector.pipeline.normaliser).rude())

@@ -10,7 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 from tamiz.compiled import Bools, Doubles
 from tamiz.detect.detector import Detector
-from tamiz.lab.examples import Split
+from tamiz.lab.corpora import read_corpus
+from tamiz.lab.examples import Example, Split
 
 # Who gave the labels that a figure rests on.
 Basis = Literal["people", "model", "presumed harmless"]
@@ -33,6 +34,10 @@ class Trial:
     detector: Detector
     corpora: Path
     split: Split
+
+    def rows(self, corpus: str, split: Split | None = None) -> list[Example]:
+        every = read_corpus(corpus, self.corpora)
+        return [row for row in every if row.split == (split or self.split)]
 
     def scores(self, texts: Iterable[str]) -> Doubles:
         return self.detector.score_many(texts).scores

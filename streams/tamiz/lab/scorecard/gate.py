@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from tamiz.detect.bundle import SCORE
-from tamiz.lab.corpora import read_corpus
 from tamiz.lab.distillation import opinions
 from tamiz.lab.examples import Example
 from tamiz.lab.passes import of_first_windows
@@ -17,8 +16,7 @@ def gate_on_the_suite(trial: Trial) -> Iterator[Figure]:
 
 
 def gate_on_offendes(trial: Trial) -> Iterator[Figure]:
-    rows = [row for row in read_corpus("offendes", trial.corpora) if row.split == trial.split]
-    return _kept(trial, "OffendES", rows, "people")
+    return _kept(trial, "OffendES", trial.rows("offendes"), "people")
 
 
 def _kept(trial: Trial, name: str, examples: list[Example], labels: Basis) -> Iterator[Figure]:

@@ -13,7 +13,6 @@ from sklearn.metrics import f1_score, roc_curve
 from tamiz.compiled import Bools, Doubles
 from tamiz.detect.bundle import SCORE
 from tamiz.lab.calibration import best_threshold
-from tamiz.lab.corpora import read_corpus
 from tamiz.lab.corpus_readers import csv_rows, lines
 from tamiz.lab.examples import Split, is_held_out
 from tamiz.lab.scorecard.figure import Figure, Trial, auc, in_a_chat, share
@@ -21,10 +20,8 @@ from tamiz.lab.written_rows import LANGUAGES
 
 
 def offendes(trial: Trial) -> Iterator[Figure]:
-    corpus = read_corpus("offendes", trial.corpora)
-
     def scored(split: Split) -> tuple[Bools, Doubles]:
-        rows = [example for example in corpus if example.split == split]
+        rows = trial.rows("offendes", split)
         return np.array([e.truth[SCORE] for e in rows], bool), trial.scores(e.text for e in rows)
 
     known, known_scores = scored("validation")
@@ -44,7 +41,7 @@ def chilean_tweets(trial: Trial) -> Iterator[Figure]:
 
 
 def hateval(trial: Trial) -> Iterator[Figure]:
-    rows = [row for row in read_corpus("hateval-es", trial.corpora) if row.split == trial.split]
+    rows = trial.rows("hateval-es")
     truth, scores = [row.truth["score"] for row in rows], trial.scores(row.text for row in rows)
     yield auc("HatEval, Spanish (not trained on)", truth, scores, "people")
 
@@ -83,8 +80,7 @@ def tweeteval(trial: Trial) -> Iterator[Figure]:
 
 def tatoeba(trial: Trial) -> Iterator[Figure]:
     for code in LANGUAGES:
-        corpus = read_corpus(f"tatoeba-{code}", trial.corpora)
-        flagged = trial.flagged(e.text for e in corpus if e.split == trial.split)
+        flagged = trial.flagged(row.text for row in trial.rows(f"tatoeba-{code}"))
         yield share(f"Everyday sentences flagged, {code}", flagged, "presumed harmless")
 
 

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from tamiz.lab.pool import Pool
-from tamiz.lab.progress import Report
+from tamiz.lab.progress import Report, stage
 from tamiz.lab.recipe import Teacher
 from tamiz.lab.teacher.english import graded
 from tamiz.lab.teacher.fitting import fit_stage
@@ -35,17 +35,15 @@ def fine_tune(
     if settings.grader:
         pool = graded(pool, settings.grader, work / "grades.json")
     lessons, stages = Lessons(pool, tokenizer_of(pieces), settings), len(settings.stages)
-    for number, stage in enumerate(settings.stages):
+    for number, own in enumerate(settings.stages):
         saved = work / f"stage-{number + 1}.safetensors"
         if saved.exists():
             load_model(network, saved)
             continue
-
-        def report_stage(share: float, number: int = number) -> None:
-            report((number + share) / stages)
-
-        batches = lessons.batches(stage.rows, np.random.default_rng(number))
-        fit_stage(network, batches, stage.rates, report_stage)
+        batches = lessons.batches(own.rows, np.random.default_rng(number))
+        fit_stage(
+            network, batches, own.rates, stage(report, number / stages, (number + 1) / stages)
+        )
         save_model(network, str(unfinished := saved.with_suffix(".part")))
         unfinished.rename(saved)
     # Going part of the way back forgets single rows sooner than what they have in common.
