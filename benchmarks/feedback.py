@@ -17,7 +17,7 @@ from tamiz.lab.written_rows import suite
 
 _DECISIONS, _LATER_MESSAGES, _LONGEST = 200, 10_000, 120
 _EVERYDAY_A_COMMENT = 2 / 3
-_SEEDS = {"fast": range(100, 110), "default": range(100, 105)}  # Tuning used the seeds under 10.
+_SEEDS = {"fast": range(100, 110), "default": range(100, 105)}  # Tuning used those under 100.
 _OWN_ROWS, _DRAWS = 300, range(100, 105)
 _HELD_OUT = 10  # one in. By place: by their text, as `train` has it, validation rows all would be.
 

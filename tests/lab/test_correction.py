@@ -107,3 +107,13 @@ def test_a_queue_of_wrong_flags_lowers_their_word_and_silences_nothing_else(fast
 def test_too_few_rows_or_one_class_is_explained(fast, count, is_feedback, fix):
     with pytest.raises(TrainingError, match=fix):
         corrected(fast.bundle, with_words(count), is_feedback=is_feedback)
+
+
+def test_a_few_reports_carry_a_word_further_than_a_few_rows_of_a_file(fast):
+    rows = [*with_words(60), *(Example(f"{t} zorblax", {"score": 1}) for t in HARMLESS[:12])]
+    later = [f"{text} zorblax" for text in HARMLESS[12:200]]
+    by_file, by_reports = (
+        Detector(corrected(fast.bundle, rows, is_feedback=kind)).score_many(later).flagged.mean()
+        for kind in (False, True)
+    )
+    assert by_reports > by_file

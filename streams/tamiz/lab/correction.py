@@ -12,7 +12,7 @@ from tamiz.detect.bundle import SCORE, Bundle, Step
 from tamiz.detect.marker import MARKER
 from tamiz.detect.pipeline import Pipeline, chunks
 from tamiz.errors import TrainingError
-from tamiz.lab.correction_fit import Problem
+from tamiz.lab.correction_fit import FOR_DECISIONS, FOR_FILES, Problem
 from tamiz.lab.dataset import UNJUDGED, Dataset
 from tamiz.lab.examples import Example, fingerprint, folds_of
 from tamiz.lab.matrices import Matrix, as_matrix, featuriser_of
@@ -41,8 +41,14 @@ class Correction:
     """What some rows teach a model. Its calibration and threshold stay."""
 
     def __init__(
-        self, base: Bundle, examples: Sequence[Example], report: Report = unreported
+        self,
+        base: Bundle,
+        examples: Sequence[Example],
+        report: Report = unreported,
+        *,
+        is_feedback: bool = False,
     ) -> None:
+        self._caution = FOR_DECISIONS if is_feedback else FOR_FILES
         self._base, outputs, pipeline = base, base.manifest.outputs, Pipeline(base)
         self._rows = rows = Dataset.of({"": (examples, 1)}, outputs)
         slopes, discounting, biases = base.weights["calibration"]
@@ -72,7 +78,7 @@ class Correction:
         fits: dict[str, Doubles] = {}
         for output, problem in self._problems.items():
             report(len(fits) / len(self._problems))
-            fits[output] = problem.of(problem.truth != UNJUDGED).fit()
+            fits[output] = problem.of(problem.truth != UNJUDGED).fit(self._caution)
         return fits
 
     def errors(self, report: Report = unreported) -> tuple[int, int]:
@@ -81,7 +87,9 @@ class Correction:
         folds = folds_of(self._rows.passages, _FOLDS)
         for fold in np.unique(folds):
             report(fold / _FOLDS)
-            weights = None if (is_out := folds == fold).all() else problem.of(~is_out).fit()
+            weights = (
+                None if (is_out := folds == fold).all() else problem.of(~is_out).fit(self._caution)
+            )
             after += problem.of(is_out).errors(weights)
         return problem.errors(), after
 
@@ -124,7 +132,8 @@ class Correction:
 
 
 def corrected(base: Bundle, examples: Sequence[Example], *, is_feedback: bool) -> Bundle:
-    correction = Correction(base, taught_rows(examples, is_feedback=is_feedback))
+    taught = taught_rows(examples, is_feedback=is_feedback)
+    correction = Correction(base, taught, is_feedback=is_feedback)
     return correction.bundle(base.manifest.name, correction.fits())
 
 

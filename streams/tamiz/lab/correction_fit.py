@@ -6,6 +6,7 @@ has no intercept: neither a file nor a queue of flags has the share of abuse tha
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -19,11 +20,22 @@ from tamiz.lab.passes import highest
 _FREEDOM = 700.0  # scales each weight's prior variance
 _SUREST = 8.0  # as many errors of one sign free an n-gram fully
 _SHORT = 5  # tokens. The error on a longer message says less of each of its words.
-_COMMONNESS = 20.0  # how much being as common in ordinary chat as here holds an n-gram back
-_ANCHORS_WEIGHT = 1_200.0  # ordinary chat counts for this many rows, or for as many as there are
 _MISLABELLED = 0.02  # the share of labels that are taken to be slips
 _LEAST_VARIANCE = 0.02  # that is worth fitting
 _CURVATURE = 0.05  # of a usual row's loss
+
+
+class Caution(NamedTuple):
+    anchor_rows: float  # ordinary chat counts for this many rows, or for as many as there are
+    commonness: float  # how much being as common in ordinary chat as here holds an n-gram back
+    lowering: float  # the share of its freedom that an n-gram has to lower a score
+    margin: float  # the logit by which a row should clear the threshold
+
+
+FOR_FILES = Caution(anchor_rows=1_200, commonness=20, lowering=1, margin=0)
+# Decisions show only the flags, so what a lowered word costs on other abuse is not among them. And
+# a word may have only three reports, which must carry it for messages that start lower.
+FOR_DECISIONS = Caution(anchor_rows=9_600, commonness=100, lowering=0.2, margin=1.5)
 
 
 @dataclass(frozen=True)
@@ -48,18 +60,14 @@ class Problem:
         margins = self.margins if weights is None else self.margins + self.windows @ weights
         return int(((highest(margins, self.counts) >= 0) != self.truth).sum())
 
-    def fit(self) -> Doubles:
-        variances = self._variances()
+    def fit(self, caution: Caution) -> Doubles:
+        variances = self._variances(caution)
         free, weights = np.flatnonzero(variances > _LEAST_VARIANCE), np.zeros(len(variances))
         if not len(free):
             return weights
-        windows, anchors, precisions = (
-            self.windows[:, free],
-            self.anchors[:, free],
-            1 / variances[free],
-        )
-        counts, signs = self.counts, 2 * self.truth - 1
-        hold = max(_ANCHORS_WEIGHT, len(counts)) / anchors.shape[0]
+        windows, anchors = self.windows[:, free], self.anchors[:, free]
+        counts, signs, precisions = self.counts, 2 * self.truth - 1, 1 / variances[free]
+        hold = max(caution.anchor_rows, len(counts)) / anchors.shape[0]
         # The search is in units of about equal curvature, which takes it far fewer steps.
         curvatures = _CURVATURE * (windows**2).sum(axis=0) + hold * (anchors**2).sum(axis=0)
         units = (precisions + curvatures) ** -0.5
@@ -69,7 +77,7 @@ class Problem:
             top = highest(margins, counts)
             tilts = np.exp(margins - np.repeat(top, counts))
             total = np.add.reduceat(tilts, counts.cumsum() - counts)
-            right = expit(signs * (top + np.log(total)))
+            right = expit(signs * (top + np.log(total)) - caution.margin)
             likelihood = _MISLABELLED + (1 - 2 * _MISLABELLED) * right
             slopes = -signs * (1 - 2 * _MISLABELLED) * right * (1 - right) / likelihood
             drift = anchors @ tried
@@ -83,7 +91,7 @@ class Problem:
         weights[free] = best.x * units
         return weights
 
-    def _variances(self) -> Doubles:
+    def _variances(self, caution: Caution) -> Doubles:
         """Of each weight's prior. What is in one row alone teaches nothing."""
         ends = np.append(0, self.counts.cumsum())
         of_message = scipy.sparse.csr_array((np.ones(ends[-1]), np.arange(ends[-1]), ends))
@@ -94,4 +102,5 @@ class Problem:
         one_sided = np.minimum(net**2 / (gross + 1), _SUREST)
         rows = has.sum(axis=0)
         commonness = self.anchors.sign().mean(axis=0) * len(errors) / np.maximum(rows, 1)
-        return np.where(rows > 1, _FREEDOM * one_sided**2 / (1 + _COMMONNESS * commonness), 0)
+        freedom = _FREEDOM * np.where(net > 0, 1, caution.lowering) * one_sided**2
+        return np.where(rows > 1, freedom / (1 + caution.commonness * commonness), 0)

@@ -21,7 +21,7 @@ def on_top(
 ) -> list[str]:
     """Returns what to tell the user, which the card has too."""
     old, taught = Detector.load(base), taught_rows(rows, is_feedback=is_feedback)
-    correction = Correction(old.bundle, taught, stage(report, 0, 0.4))
+    correction = Correction(old.bundle, taught, stage(report, 0, 0.4), is_feedback=is_feedback)
     fits = correction.fits(stage(report, 0.4, 0.6))
     bundle = correction.bundle(output.resolve().name, fits)
     remembering(bundle, (row.text for row in taught)).save(output)
