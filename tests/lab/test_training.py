@@ -87,6 +87,13 @@ def test_it_learns_and_its_scores_stay_continuous(trained, rows):
     assert len(set(scores)) > 0.8 * len(scores)
 
 
+def test_an_ensemble_may_have_only_character_ngrams():
+    recipe = RECIPE.model_copy(update={"groups": {"chars": RECIPE.groups["chars"]}})
+    rows = [sliced(f"fila {n}. {'zopomo' * (n % 2)}", {"score": n % 2}) for n in range(300)]
+    detector = Detector(train("chars", recipe, pooled({"rows": rows}, recipe.corpora)).bundle)
+    assert detector.score_many(["fila 7. zopomo", "fila 7. "]).flagged.tolist() == [True, False]
+
+
 def test_unjudged_rows_teach_nothing():
     matrix, truth = np.arange(8.0).reshape(8, 1), np.array([0, 0, 1, 0, 1, 1, -1, -1.0])
 

@@ -15,10 +15,10 @@ from tamiz.errors import TrainingError
 from tamiz.lab.correction_fit import FOR_DECISIONS, FOR_FILES, Problem
 from tamiz.lab.dataset import UNJUDGED, Dataset
 from tamiz.lab.examples import Example, fingerprint, folds_of
+from tamiz.lab.label_counts import LabelCounts
 from tamiz.lab.matrices import Matrix, as_matrix, featuriser_of
 from tamiz.lab.parts import Part, owned
 from tamiz.lab.progress import Report, unreported
-from tamiz.lab.tally import Tally
 from tamiz.lab.written_rows import LANGUAGES, training_examples
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import Windows
@@ -66,7 +66,7 @@ class Correction:
         features = _ordinary_chat(pipeline)[:, self._used], windows[:, self._used]
         copies = Counter(prints := list(map(fingerprint, rows.texts)))
         shares = np.array([1 / copies[own] for own in prints])
-        learnable = Tally(examples, _FEWEST_ROWS).learnable(outputs)
+        learnable = LabelCounts(examples, _FEWEST_ROWS).learnable(outputs)
         self._problems = {
             output: Problem(*features, margins[:, at], counts, lengths, shares, truth)
             for at, (output, truth) in enumerate(zip(outputs, rows.truth.T, strict=True))
@@ -140,10 +140,10 @@ def corrected(base: Bundle, examples: Sequence[Example], *, is_feedback: bool) -
 def taught_rows(examples: Sequence[Example], *, is_feedback: bool) -> list[Example]:
     """Those that are not held out, if they are enough. Decisions may all be of one kind."""
     taught = [example for example in examples if example.split == "train"]
-    tally = Tally(taught, _FEWEST_ROWS)
+    counts = LabelCounts(taught, _FEWEST_ROWS)
     if not is_feedback:
-        tally.require(SCORE, "check that --offensive names the right labels")
-    elif (decided := sum(tally.counts(SCORE))) < 2 * _FEWEST_ROWS:
+        counts.require(SCORE, "check that --offensive names the right labels")
+    elif (decided := sum(counts.of(SCORE))) < 2 * _FEWEST_ROWS:
         raise TrainingError(
             f"Learning from decisions needs at least {2 * _FEWEST_ROWS} besides those held out, "
             f"and there are {decided}. Come back when more flags have been reviewed."

@@ -10,9 +10,9 @@ from tamiz.detect.bundle import SCORE
 from tamiz.errors import TrainingError
 from tamiz.lab.dataset import UNJUDGED, Dataset, training_rows, validation_rows
 from tamiz.lab.examples import LABELS, Corpora, Example, bucket
+from tamiz.lab.label_counts import LabelCounts
 from tamiz.lab.lexicon_build import build_normaliser, shipped_normaliser
 from tamiz.lab.recipe import Source
-from tamiz.lab.tally import Tally
 from tamiz.lab.vocabulary import common_words, innocent_words
 from tamiz.lab.word_classes import ClassesPresent
 from tamiz.text.normaliser import Normaliser
@@ -46,8 +46,8 @@ def pooled(
     """`lexicons` are compiled with these rows' words. By default, the shipped ones are used."""
     parts = training_rows(corpora, sources)
     examples = [example for part, _ in parts.values() for example in part]
-    (tally := Tally(examples, FEWEST_ROWS)).require(SCORE)
-    outputs = tally.learnable([SCORE, *LABELS, *TOPICS])
+    (counts := LabelCounts(examples, FEWEST_ROWS)).require(SCORE)
+    outputs = counts.learnable([SCORE, *LABELS, *TOPICS])
     rows = Dataset.of(parts, outputs)
     validation = Dataset.of(validation_rows(corpora, sources), outputs)
     if not {0, 1} <= set(validation.truth[:, 0]):

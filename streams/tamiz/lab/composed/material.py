@@ -15,8 +15,8 @@ from tamiz.lab.composed.augmentation import augmented
 from tamiz.lab.composed.schema import Composition
 from tamiz.lab.dataset import UNJUDGED, Dataset, sample, training_rows
 from tamiz.lab.examples import CONCERN, LABELS, Corpora, Example, with_concern
+from tamiz.lab.label_counts import LabelCounts
 from tamiz.lab.recipe import Source
-from tamiz.lab.tally import Tally
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.tokens import Tokens
 from tamiz.vocabulary import TOPICS
@@ -94,11 +94,11 @@ class Shelf:
 
 
 def _learnable(rows: Sequence[Example], wanted: list[str] | None) -> list[str]:
-    tally, known = Tally(rows, _FEWEST_ROWS, _SURE), [SCORE, *LABELS, *TOPICS, CONCERN]
-    tally.require(SCORE)
+    counts, known = LabelCounts(rows, _FEWEST_ROWS, _SURE), [SCORE, *LABELS, *TOPICS, CONCERN]
+    counts.require(SCORE)
     for output in wanted or ():
         if output not in known:
             raise TrainingError(f"The recipe's outputs name {output!r}. {suggest(output, known)}")
-        tally.require(output, "change the recipe's outputs")
+        counts.require(output, "change the recipe's outputs")
     chosen = (SCORE, *(LABELS if wanted is None else wanted))
-    return tally.learnable(output for output in known if output in chosen)
+    return counts.learnable(output for output in known if output in chosen)
