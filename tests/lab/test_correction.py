@@ -110,8 +110,9 @@ def test_too_few_rows_or_one_class_is_explained(fast, count, is_feedback, fix):
 
 
 def test_a_few_reports_carry_a_word_further_than_a_few_rows_of_a_file(fast):
-    rows = [*with_words(60), *(Example(f"{t} zorblax", {"score": 1}) for t in HARMLESS[:12])]
-    later = [f"{text} zorblax" for text in HARMLESS[12:200]]
+    rows = with_words(60, plimfu={"score": 1})
+    rows += [Example(f"{text} zorblax", {"score": 1}) for text in HARMLESS[:4]]
+    later = [f"{text} zorblax" for text in HARMLESS[4:200]]
     by_file, by_reports = (
         Detector(corrected(fast.bundle, rows, is_feedback=kind)).score_many(later).flagged.mean()
         for kind in (False, True)

@@ -29,7 +29,5 @@ def highest(by_window: Doubles, counts: Longs) -> Doubles:
 
 def highest_windows(by_window: Doubles, counts: Longs) -> Longs:
     """Which windows those are."""
-    by_message_then_value: Longs = np.lexsort(
-        (by_window, np.repeat(np.arange(len(counts)), counts))
-    )
-    return by_message_then_value.take(counts.cumsum() - 1)
+    by_message_then_value = np.lexsort((by_window, np.repeat(np.arange(len(counts)), counts)))
+    return by_message_then_value[np.cumsum(counts) - 1]
