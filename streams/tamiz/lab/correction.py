@@ -2,27 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import scipy.sparse
 from scipy.special import logit
 
 from tamiz.compiled import Doubles
-from tamiz.detect.bundle import SCORE, Arrays, Bundle, Step
+from tamiz.detect.bundle import SCORE, Bundle, Step
 from tamiz.detect.marker import MARKER
 from tamiz.detect.pipeline import Pipeline, chunks
 from tamiz.errors import TrainingError
-from tamiz.features.featurisers import featuriser
-from tamiz.lab.correction_fit import Matrix, Problem
-from tamiz.lab.dataset import UNJUDGED, Dataset, as_matrix
-from tamiz.lab.examples import Example, bucket, fingerprint
-from tamiz.lab.progress import Report
+from tamiz.lab.correction_fit import FOR_DECISIONS, FOR_FILES, Problem
+from tamiz.lab.dataset import UNJUDGED, Dataset
+from tamiz.lab.examples import Example, fingerprint, folds_of
+from tamiz.lab.label_counts import LabelCounts
+from tamiz.lab.matrices import Matrix, as_matrix, featuriser_of
+from tamiz.lab.parts import Part, owned
+from tamiz.lab.progress import Report, unreported
 from tamiz.lab.written_rows import LANGUAGES, training_examples
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import Windows
 
-FEWEST_ROWS = 10  # of each class, for an output to be corrected
+_FEWEST_ROWS = 10  # of each class, for an output to be corrected
 
 # Its own, so that any model can be corrected. Words have many columns, since whatever shares one
 # with an insult is flagged with it.
@@ -30,7 +31,7 @@ _GROUPS = [
     Step("local_words", "word_ngrams", [], {"sizes": [1, 2], "bits": 20, "damping": 15}),
     Step("local_chars", "char_ngrams", [], {"sizes": [5], "bits": 17, "damping": 20}),
 ]
-_FEATURISERS = [featuriser(group.kind, group.options, {}) for group in _GROUPS]
+_FEATURISERS = [featuriser_of(group, {}) for group in _GROUPS]
 _WIDTHS = [one.columns for one in _FEATURISERS]
 _ANCHORS = 12_000
 _FOLDS = 4
@@ -40,8 +41,14 @@ class Correction:
     """What some rows teach a model. Its calibration and threshold stay."""
 
     def __init__(
-        self, base: Bundle, examples: Sequence[Example], report: Report = lambda share_done: None
+        self,
+        base: Bundle,
+        examples: Sequence[Example],
+        report: Report = unreported,
+        *,
+        is_feedback: bool = False,
     ) -> None:
+        self._caution = FOR_DECISIONS if is_feedback else FOR_FILES
         self._base, outputs, pipeline = base, base.manifest.outputs, Pipeline(base)
         self._rows = rows = Dataset.of({"": (examples, 1)}, outputs)
         slopes, discounting, biases = base.weights["calibration"]
@@ -59,71 +66,63 @@ class Correction:
         features = _ordinary_chat(pipeline)[:, self._used], windows[:, self._used]
         copies = Counter(prints := list(map(fingerprint, rows.texts)))
         shares = np.array([1 / copies[own] for own in prints])
+        learnable = LabelCounts(examples, _FEWEST_ROWS).learnable(outputs)
         self._problems = {
             output: Problem(*features, margins[:, at], counts, lengths, shares, truth)
             for at, (output, truth) in enumerate(zip(outputs, rows.truth.T, strict=True))
-            if output == SCORE or min((truth == 0).sum(), (truth == 1).sum()) >= FEWEST_ROWS
+            if output == SCORE or output in learnable
         }
 
-    def fits(self, report: Report = lambda share_done: None) -> dict[str, Doubles]:
+    def fits(self, report: Report = unreported) -> dict[str, Doubles]:
         """The weights for the score, and for each label with enough rows."""
         fits: dict[str, Doubles] = {}
         for output, problem in self._problems.items():
             report(len(fits) / len(self._problems))
-            fits[output] = problem.of(problem.truth != UNJUDGED).fit()
+            fits[output] = problem.of(problem.truth != UNJUDGED).fit(self._caution)
         return fits
 
-    def errors(self, report: Report = lambda share_done: None) -> tuple[int, int]:
+    def errors(self, report: Report = unreported) -> tuple[int, int]:
         """Of the base, and of corrections that had not seen the row."""
         problem, after = self._problems[SCORE], 0
-        folds = np.array([bucket(text, _FOLDS, "fold") for text in self._rows.passages])
+        folds = folds_of(self._rows.passages, _FOLDS)
         for fold in np.unique(folds):
             report(fold / _FOLDS)
-            weights = None if (is_out := folds == fold).all() else problem.of(~is_out).fit()
+            weights = (
+                None if (is_out := folds == fold).all() else problem.of(~is_out).fit(self._caution)
+            )
             after += problem.of(is_out).errors(weights)
         return problem.errors(), after
 
     def bundle(self, name: str, fits: dict[str, Doubles]) -> Bundle:
         """The base's steps, and after them those that add the correction to its logits."""
         base, manifest = self._base, self._base.manifest
-        steps = [*manifest.steps, *(group for group in _GROUPS if group not in manifest.steps)]
-        arrays, last = Arrays(), {}
+        part, last = Part([group for group in _GROUPS if group not in manifest.steps]), {}
         prefix = f"local{len(manifest.steps)}"  # so that a corrected model can be corrected again
-        for part, frozen, outputs in (
+        for kind, frozen, outputs in (
             (SCORE, manifest.score_step, manifest.outputs[:1]),
             ("labels", manifest.label_step, manifest.outputs[1:]),
         ):
-            last[part] = frozen
+            last[kind] = frozen
             if frozen and fits.keys() & outputs:
-                last[part] = total = f"{prefix}_{part}"
-                for step, weights in self._heads(total, frozen, outputs, fits):
-                    steps.append(step)
-                    arrays[f"{step.name}.weights"] = weights
-                    arrays[f"{step.name}.bias"] = np.zeros(weights.shape[1])
-        if base.arrays_of(MARKER):  # or it would mark any word but the slang
-            for group, weights in self._by_group([fits[SCORE]]):
-                earlier = base.weights.get(key := f"{MARKER}.{group.name}", 0)
-                arrays[key] = earlier + weights[:, 0]
-        manifest = replace(
-            manifest, name=name, steps=steps, score_step=str(last[SCORE]), label_step=last["labels"]
-        )
-        return replace(base, manifest=manifest, weights=base.weights | arrays, checksum="")
+                part += self._heads(f"{prefix}_{kind}", frozen, outputs, fits)
+                last[kind] = part.steps[-1].name
+        if marker := base.arrays_of(MARKER):  # or it would mark any word but the slang
+            learned = self._by_group([fits[SCORE]])
+            sums = {group.name: marker.get(group.name, 0) + own[:, 0] for group, own in learned}
+            part += Part(arrays=owned(MARKER, sums))
+        return part.after(base, name=name, score_step=last[SCORE], label_step=last["labels"])
 
-    def _heads(
-        self, name: str, frozen: str, outputs: list[str], fits: dict[str, Doubles]
-    ) -> list[tuple[Step, Doubles]]:
+    def _heads(self, name: str, frozen: str, outputs: list[str], fits: dict[str, Doubles]) -> Part:
         """One for each group, and one that adds them to the frozen head, before its calibration."""
         taught = [output for output in outputs if output in fits]
         places = list(map(self._base.manifest.outputs.index, taught))
         slopes = self._base.weights["calibration"][0, places]
-        heads = [
-            (Step(f"{name}_{group.kind}", "linear", [group.name]), weights)
-            for group, weights in self._by_group([fits[output] for output in taught])
-        ]
-        same = np.eye(len(outputs))
+        part, same = Part(), np.eye(len(outputs))
+        for group, weights in self._by_group([fits[output] for output in taught]):
+            part += Part.linear(f"{name}_{group.kind}", [group.name], weights)
         onto = same[list(map(outputs.index, taught))] / slopes[:, None]
-        total = Step(name, "linear", [frozen, *(step.name for step, _ in heads)])
-        return [*heads, (total, np.vstack([same, *[onto] * len(heads)]).astype("f4"))]
+        total = np.vstack([same, *[onto] * len(part.steps)], dtype="f4")
+        return part + Part.linear(name, [frozen, *(step.name for step in part.steps)], total)
 
     def _by_group(self, fits: list[Doubles]) -> Iterator[tuple[Step, Doubles]]:
         """With a row for each of the group's columns, and a column for each fit."""
@@ -133,24 +132,21 @@ class Correction:
 
 
 def corrected(base: Bundle, examples: Sequence[Example], *, is_feedback: bool) -> Bundle:
-    correction = Correction(base, taught_rows(examples, is_feedback=is_feedback))
+    taught = taught_rows(examples, is_feedback=is_feedback)
+    correction = Correction(base, taught, is_feedback=is_feedback)
     return correction.bundle(base.manifest.name, correction.fits())
 
 
 def taught_rows(examples: Sequence[Example], *, is_feedback: bool) -> list[Example]:
     """Those that are not held out, if they are enough. Decisions may all be of one kind."""
     taught = [example for example in examples if example.split == "train"]
-    offensive, harmless = (sum(row.truth[SCORE] == kind for row in taught) for kind in (1, 0))
-    if is_feedback and offensive + harmless < 2 * FEWEST_ROWS:
+    counts = LabelCounts(taught, _FEWEST_ROWS)
+    if not is_feedback:
+        counts.require(SCORE, "check that --offensive names the right labels")
+    elif (decided := sum(counts.of(SCORE))) < 2 * _FEWEST_ROWS:
         raise TrainingError(
-            f"Learning from decisions needs at least {2 * FEWEST_ROWS} besides those held out, "
-            f"and there are {offensive + harmless}. Come back when more flags have been reviewed."
-        )
-    if not is_feedback and min(offensive, harmless) < FEWEST_ROWS:
-        raise TrainingError(
-            f"Training needs at least {FEWEST_ROWS} offensive and {FEWEST_ROWS} harmless messages "
-            f"besides those held out, and there are {offensive} and {harmless}. Label more, "
-            "or check that --offensive names the right labels."
+            f"Learning from decisions needs at least {2 * _FEWEST_ROWS} besides those held out, "
+            f"and there are {decided}. Come back when more flags have been reviewed."
         )
     return taught
 

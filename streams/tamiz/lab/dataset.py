@@ -4,11 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse
 
 from tamiz.compiled import Bools, Doubles
-from tamiz.features.rows import Rows
-from tamiz.lab.examples import Example, Marks, bucket, fingerprint
+from tamiz.lab.examples import Corpora, Example, Marks, bucket, fingerprint
 from tamiz.lab.recipe import Source
 from tamiz.text.tokens import ORIGIN_END, ORIGIN_START, Tokens
 
@@ -45,7 +43,7 @@ class Dataset:
 
 
 def training_rows(
-    corpora: Mapping[str, Sequence[Example]], sources: Mapping[str, Source]
+    corpora: Corpora, sources: Mapping[str, Source]
 ) -> dict[str, tuple[Sequence[Example], float]]:
     """The training examples, less any whose text is held out in some corpus."""
     held_out = {fingerprint(e.text) for c in corpora.values() for e in c if e.split != "train"}
@@ -62,7 +60,7 @@ def sample(examples: Iterable[Example], most: int | None) -> list[Example]:
 
 
 def validation_rows(
-    corpora: Mapping[str, Sequence[Example]], sources: Mapping[str, Source]
+    corpora: Corpora, sources: Mapping[str, Source]
 ) -> dict[str, tuple[Sequence[Example], float]]:
     """The validation examples, weighted so that each source has its share."""
     parts = {name: [e for e in c if e.split == "validation"] for name, c in corpora.items()}
@@ -83,14 +81,3 @@ def marked_tokens(marks: Sequence[Marks | None], tokens: Tokens) -> Doubles:
             for start, end in spans:
                 found[(rows[:, ORIGIN_START] < end) & (rows[:, ORIGIN_END] > start)] = 1
     return marked
-
-
-def as_matrix(features: Rows | Doubles, columns: int) -> scipy.sparse.csr_array | Doubles:
-    """What a featuriser wrote, as scikit-learn takes it."""
-    if not isinstance(features, Rows):
-        return features
-    values = np.repeat(features.values.astype(np.float64), np.diff(features.indptr))
-    shape = len(features.values), columns
-    matrix = scipy.sparse.csr_array((values, features.indices, features.indptr), shape, copy=True)
-    matrix.sum_duplicates()
-    return matrix

@@ -1,7 +1,5 @@
 """`tamiz corpora`: the public files, by pinned address and checksum."""
 
-import csv
-from collections.abc import Callable
 from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
@@ -14,7 +12,8 @@ from platformdirs import user_cache_path
 from tamiz.detect.detector import SHIPPED_MODELS
 from tamiz.errors import CorpusError, suggest
 from tamiz.lab.corpora import CORPORA, ONLY_FOR_THE_SCORECARD
-from tamiz.lab.corpus_readers import csv_rows
+from tamiz.lab.corpus_readers import tsv_rows
+from tamiz.lab.progress import Report
 
 GITHUB = "https://raw.githubusercontent.com"
 
@@ -55,7 +54,7 @@ def public_sets() -> dict[str, PublicSet]:
         if corpus.folder:
             new = PublicSet(corpus.folder, [], corpus.credit, corpus.licence, [])
             sets.setdefault(corpus.folder, new).corpora.append(name)
-    for row in csv_rows(SHIPPED_MODELS / "corpora.tsv", delimiter="\t", quoting=csv.QUOTE_NONE):
+    for row in tsv_rows(SHIPPED_MODELS / "corpora.tsv"):
         address = quote(f"/{row['github_repository']}/{row['commit']}/{row['path']}")
         file = PublicFile(row["file"], address, row["sha256"], int(row["bytes"]))
         sets[file.name.partition("/")[0]].files.append(file)
@@ -71,7 +70,7 @@ def set_named(name: str) -> PublicSet:
     return by_name[name]
 
 
-def download(file: PublicFile, root: Path, mirror: str, report: Callable[[float], None]) -> None:
+def download(file: PublicFile, root: Path, mirror: str, report: Report) -> None:
     """It gets its name only once it is whole and is the very file that was pinned."""
     url, target = mirror.rstrip("/") + file.address, root / file.name
     draft, digest = target.with_name(f".{target.name}.part"), sha256()

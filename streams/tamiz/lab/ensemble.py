@@ -14,13 +14,15 @@ from sklearn.tree import DecisionTreeRegressor
 
 from tamiz.compiled import Bools, Doubles, Longs
 from tamiz.detect.bundle import Arrays, Step
+from tamiz.detect.steps import TREES
 from tamiz.lab.dataset import UNJUDGED
+from tamiz.lab.matrices import Matrix
+from tamiz.lab.parts import Part
 from tamiz.lab.recipe import Recipe, Tree
 
-Matrix = Any  # dense, or SciPy's CSR
-
-ROUGH = 1e-2  # the tolerance for a regression that is not served
+_ROUGH = 1e-2  # the tolerance for a regression that is not served
 _BLEND_C = 0.1
+_BLOCK = 1 << 15  # entries of a matrix
 _CERTAIN = 0.02  # a chance this near to 0 or 1 is taken for it
 _PRIOR_ROWS = 4.0  # smooths the log-count ratio of a rare column
 _LEAST_RATIO = 0.3  # lets a column that tells nothing alone still correct others
@@ -32,10 +34,6 @@ class Target(NamedTuple):
     truth: Doubles
     weights: Doubles
     enriched: Bools
-
-    def judged(self) -> tuple[Bools, "Target"]:
-        rows = self.truth != UNJUDGED
-        return rows, Target(self.truth[rows], self.weights[rows], self.enriched[rows])
 
     def decided(self) -> tuple[Longs, "Target"]:
         """With 0 or 1 for a truth, as scikit-learn needs: an uncertain row comes once as each."""
@@ -60,28 +58,33 @@ class Ensemble:
     earlier: "Ensemble | None"
     blended: Doubles  # out of fold, for the training rows
 
-    def export(self) -> tuple[list[Step], Arrays]:
+    def export(self) -> Part:
         """The last step gives the outputs."""
-        steps, arrays = [], {}
+        part = Part()
         for group, models in self.regressions.items():
-            steps.append(step := Step(f"{self.name}_{group}", "linear", [group]))
-            arrays[f"{step.name}.weights"] = np.vstack([m.coef_ for m in models]).T.astype("f2")
-            arrays[f"{step.name}.bias"] = np.hstack([m.intercept_ for m in models])
+            weights = np.vstack([model.coef_ for model in models]).T.astype("f2")
+            part += Part.linear(f"{self.name}_{group}", [group], weights, _intercepts(models))
 
-        logits = [step.name for step in steps]
+        logits = [step.name for step in part.steps]
         logits += [f"{self.earlier.name}_blend"] if self.earlier else []
-        steps.append(blend := Step(f"{self.name}_blend", "linear", logits))
         outputs, groups = len(self.blends), len(self.regressions)
         width = groups * outputs + (len(self.earlier.blends) if self.earlier else 0)
-        weights = arrays[f"{blend.name}.weights"] = np.zeros((width, outputs), np.float32)
+        weights = np.zeros((width, outputs), np.float32)
         for output, model in enumerate(self.blends):
             weights[blend_columns(output, outputs, groups, width), output] = model.coef_[0]
-        arrays[f"{blend.name}.bias"] = np.hstack([model.intercept_ for model in self.blends])
+        part += Part.linear(
+            blend := f"{self.name}_blend", logits, weights, _intercepts(self.blends)
+        )
 
-        steps.append(Step(self.name, "trees", [blend.name, *logits, *self.dense_groups]))
         trees = [model.tree_ for model in self.trees]
-        flat = flattened(trees, [tree.value[:, 0, 0] for tree in trees])
-        return steps, arrays | {f"{self.name}.{key}": array for key, array in flat.items()}
+        arrays = flattened(trees, [tree.value[:, 0, 0] for tree in trees])
+        return part + Part.of(
+            Step(self.name, TREES, [blend, *logits, *self.dense_groups]), {}, **arrays
+        )
+
+
+def _intercepts(models: Sequence[LogisticRegression]) -> Doubles:
+    return np.hstack([model.intercept_ for model in models])
 
 
 def blend_columns(output: int, outputs: int, groups: int, width: int) -> list[int]:
@@ -141,8 +144,11 @@ def fit_regression(
     scales = np.ones(matrix.shape[1])
     if scipy.sparse.issparse(matrix):
         scales = _column_scales(matrix, truth, weights)
-        matrix.data *= scales[matrix.indices]
-        inputs = scipy.sparse.hstack([matrix[:, scales > 0], scipy.sparse.csr_array(own_intercept)])
+        inputs = _rescaled(matrix, scales)
+        if enriched.any():
+            inputs = scipy.sparse.hstack([inputs, scipy.sparse.csr_array(own_intercept)])
+        else:  # The same, with no copy.
+            inputs.resize(len(rows), inputs.shape[1] + 1)
         model = LogisticRegression(C=c, solver="liblinear", tol=tolerance, intercept_scaling=3)
     else:
         inputs = np.hstack([matrix, own_intercept])
@@ -154,6 +160,23 @@ def fit_regression(
     model.coef_ = scales.astype(np.float16).astype(np.float64)[np.newaxis]
     model.n_features_in_ = len(scales)
     return model, float(fitted[-1])
+
+
+def rough_logits(matrix: Matrix, target: Target, c: float) -> Doubles:
+    """Of every row, judged or not, from a regression that is not kept."""
+    model, _ = fit_regression(matrix, target, c, _ROUGH)
+    return np.asarray(matrix @ model.coef_[0] + model.intercept_)
+
+
+def _rescaled(matrix: Matrix, scales: Doubles) -> Matrix:
+    """Less its unseen columns. It writes over the matrix: copies too big for the cache are slow."""
+    places = np.cumsum(scales > 0, dtype=matrix.indices.dtype) - 1
+    for start in range(0, matrix.nnz, _BLOCK):
+        columns = matrix.indices[block := slice(start, start + _BLOCK)]
+        matrix.data[block] *= scales.take(columns)
+        columns[:] = places.take(columns)
+    shape = matrix.shape[0], places[-1] + 1
+    return scipy.sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape)
 
 
 def _column_scales(matrix: Matrix, truth: Doubles, weights: Doubles) -> Doubles:
@@ -176,8 +199,7 @@ def _cross_fit(
     for fold in np.unique(folds):
         held_out = folds == fold
         others = target._replace(truth=np.where(held_out, UNJUDGED, target.truth))
-        model, _ = fit_regression(matrix, others, c, ROUGH)
-        out_of_fold[held_out] = model.decision_function(matrix[held_out])
+        out_of_fold[held_out] = rough_logits(matrix, others, c)[held_out]
     return fit_regression(matrix, target, c)[0], out_of_fold
 
 
@@ -185,8 +207,8 @@ def _fit_tree(
     inputs: Matrix, logits: Doubles, target: Target, settings: Tree
 ) -> DecisionTreeRegressor:
     """Each leaf holds a damped Newton step on the blend's logit, so scores stay continuous."""
-    judged, (truth, weights, _) = target.judged()
-    chance = expit(logits[judged])
+    judged = target.truth != UNJUDGED
+    truth, weights, chance = target.truth[judged], target.weights[judged], expit(logits[judged])
     curvature = np.maximum(chance * (1 - chance), 1e-3)
     steps = settings.rate * (truth - chance) / curvature
     tree = DecisionTreeRegressor(

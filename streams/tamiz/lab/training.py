@@ -1,27 +1,27 @@
 """From a pool of rows and a recipe to a bundle of the LR/DT ensemble."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse
 
 from tamiz.compiled import Doubles, Longs
-from tamiz.detect.bundle import SCORE, Bundle, Manifest, Step
+from tamiz.detect.bundle import SCORE, Bundle
 from tamiz.detect.pipeline import chunks
-from tamiz.errors import TrainingError, suggest
-from tamiz.features.featurisers import KINDS, featuriser
-from tamiz.lab.calibration import highest_rows
-from tamiz.lab.dataset import UNJUDGED, as_matrix
-from tamiz.lab.ensemble import ROUGH, Ensemble, Matrix, Target, fit_ensemble, fit_regression
-from tamiz.lab.examples import bucket
+from tamiz.lab.dataset import UNJUDGED
+from tamiz.lab.ensemble import Ensemble, Target, fit_ensemble, rough_logits
+from tamiz.lab.examples import folds_of
 from tamiz.lab.finishing import finished
 from tamiz.lab.marking import fit_word_marks
+from tamiz.lab.matrices import Matrix, as_matrix, featuriser_of
+from tamiz.lab.parts import Part
+from tamiz.lab.passes import highest_windows
 from tamiz.lab.pool import Pool
+from tamiz.lab.progress import Report, unreported
 from tamiz.lab.recipe import Recipe
 from tamiz.text.normaliser import Normaliser
 from tamiz.text.windows import WindowCutter
-from tamiz.vocabulary import TOPICS
 
 LABEL_STEP = "labels"
 _LIKELY = 0.25  # from this chance, a row is an example of a label
@@ -34,9 +34,7 @@ class Trained:
     ensembles: list[Ensemble]
 
 
-def train(
-    name: str, recipe: Recipe, pool: Pool, report: Callable[[float], None] = lambda share_done: None
-) -> Trained:
+def train(name: str, recipe: Recipe, pool: Pool, report: Report = unreported) -> Trained:
     """Fit on the training rows; calibrate and set the threshold on the validation rows."""
     rows, outputs = pool.rows, pool.outputs
     enriched = rows.of_sources(source for source, s in recipe.corpora.items() if s.enriched)
@@ -45,36 +43,28 @@ def train(
     chosen = _telling_windows(features, bounds, score, recipe)
     features = {group: matrix[chosen] for group, matrix in features.items()}
 
-    folds = np.array([bucket(text, recipe.folds, "fold") for text in rows.passages])
+    folds = folds_of(rows.passages, recipe.folds)
     shares = iter(np.linspace(0, 1, len(outputs) * len(features) + 1)[1:].tolist())
-    steps = [Step(group, g.kind, options=g.options) for group, g in recipe.groups.items()]
-    weights = {"calibration": np.zeros((3, len(outputs)))} | fit_word_marks(pool)
-    ensembles: list[Ensemble] = []
-    # The labels read the score, which has far more rows to learn from.
-    for part, wanted in (
-        (SCORE, [score]),
-        (LABEL_STEP, [_thinned(t, score.truth) for t in labels]),
-    ):
-        if wanted:
-            earlier = ensembles[0] if ensembles else None
-            ensemble = fit_ensemble(
-                part, features, wanted, folds, recipe, earlier, lambda: report(next(shares))
-            )
-            heads, arrays = ensemble.export()
-            steps, weights, ensembles = steps + heads, weights | arrays, [*ensembles, ensemble]
-    manifest = Manifest(
+
+    def fitted(step: str, targets: list[Target], earlier: Ensemble | None) -> Ensemble:
+        return fit_ensemble(
+            step, features, targets, folds, recipe, earlier, lambda: report(next(shares))
+        )
+
+    ensembles = [fitted(SCORE, [score], None)]
+    if labels:  # They read the score, which has far more rows to learn from.
+        thinned = [_thinned(label, score.truth) for label in labels]
+        ensembles.append(fitted(LABEL_STEP, thinned, ensembles[0]))
+    whole = sum(map(Ensemble.export, ensembles), Part(recipe.featurisers(), fit_word_marks(pool)))
+    bundle = whole.alone(
+        pool.normaliser,
+        outputs,
         name=name,
-        labels=[output for output in outputs[1:] if output not in TOPICS],
-        topics=[output for output in outputs if output in TOPICS],
-        threshold=0.5,
         prevalence=recipe.prevalence,
         window=recipe.window,
-        classes=dict(pool.normaliser.classes),
-        steps=steps,
         score_step=SCORE,
         label_step=LABEL_STEP if labels else None,
     )
-    bundle = Bundle(manifest, pool.normaliser.arrays(), weights)
     return Trained(finished(bundle, pool, recipe), ensembles)
 
 
@@ -82,15 +72,7 @@ def featurise(
     texts: Sequence[str], normaliser: Normaliser, recipe: Recipe
 ) -> tuple[dict[str, Matrix], Longs]:
     """Each group's matrix, one row a window, and the bounds of each message's rows."""
-    featurisers = {}
-    for name, group in recipe.groups.items():
-        if group.kind not in KINDS:
-            raise TrainingError(f"No featuriser is a {group.kind!r}. {suggest(group.kind, KINDS)}")
-        try:
-            featurisers[name] = featuriser(group.kind, group.options, normaliser.classes)
-        except (TypeError, ValueError) as error:
-            raise TrainingError(f"The options of the group {name} are wrong: {error}.") from error
-
+    featurisers = {s.name: featuriser_of(s, normaliser.classes) for s in recipe.featurisers()}
     blocks: dict[str, list[Matrix]] = {name: [] for name in featurisers}
     cut = WindowCutter(recipe.window, normaliser.classes)
     counts = [np.zeros(1, np.int32)]
@@ -122,12 +104,15 @@ def _thinned(label: Target, score: Doubles) -> Target:
 def _telling_windows(
     features: Mapping[str, Matrix], bounds: Longs, score: Target, recipe: Recipe
 ) -> Longs:
-    """For each message, the window that looks most offensive: the one that serving goes by."""
+    """For each message, the window that looks most offensive: the one that serving goes by.
+
+    The character n-grams have no say: they cost more than all the rest, and pick no better.
+    """
     counts = np.diff(bounds)
+    cheap = [name for name, group in recipe.groups.items() if group.kind != "char_ngrams"]
     spread = score._replace(weights=score.weights / counts)
     target = Target._make(np.repeat(column, counts) for column in spread)
     logits = [
-        fit_regression(matrix, target, recipe.groups[group].c, ROUGH)[0].decision_function(matrix)
-        for group, matrix in features.items()
+        rough_logits(features[group], target, recipe.groups[group].c) for group in cheap or features
     ]
-    return highest_rows(np.sum(logits, axis=0), counts)
+    return highest_windows(np.sum(logits, axis=0), counts)

@@ -1,40 +1,40 @@
 """From a recipe with `[heads]` and some labelled rows to a bundle."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 from scipy.special import expit
 
 from tamiz.compiled import Bools
-from tamiz.detect.bundle import Bundle, Manifest, Step
+from tamiz.detect.bundle import Bundle, Step
 from tamiz.detect.pipeline import Pipeline
 from tamiz.detect.steps import CHOICE
 from tamiz.errors import TrainingError
 from tamiz.lab.composed.borrowing import logits_of
 from tamiz.lab.composed.classic import fit_classic
 from tamiz.lab.composed.featurising import fit_featuriser
+from tamiz.lab.composed.inputs import Inputs, Lesson
 from tamiz.lab.composed.lessons import by_class, classes_of, weights_of
 from tamiz.lab.composed.material import Material, Sheet
-from tamiz.lab.composed.parts import Inputs, Lesson, Part
 from tamiz.lab.composed.schema import Classic, Composition, Layered, Mean, Pretrained
 from tamiz.lab.composed.search import searched
-from tamiz.lab.examples import LABELS
+from tamiz.lab.dataset import UNJUDGED
 from tamiz.lab.extra import lab_extra
 from tamiz.lab.finishing import calibrated
-from tamiz.lab.progress import Report
+from tamiz.lab.parts import Part
+from tamiz.lab.progress import Report, stage, unreported
 
 _SCORE_STEP, _LABEL_STEP = "final_score", "final_labels"
 
 
 def compose(
-    name: str, recipe: Composition, material: Material, report: Report = lambda share_done: None
+    name: str, recipe: Composition, material: Material, report: Report = unreported
 ) -> tuple[Bundle, Composition]:
     """The bundle, and the recipe with the result of each search in its place."""
     wanted = {read for head in recipe.heads.values() for read in head.reads}
     features = {step: settings for step, settings in recipe.features.items() if step in wanted}
-    reports = _shares(report, len(recipe.heads) + sum(bool(f.search) for f in features.values()))
+    stages = len(recipe.heads) + sum(bool(f.search) for f in features.values())
+    reports = (stage(report, done / stages, (done + 1) / stages) for done in range(stages))
     for step, settings in features.items():
         if search := settings.search:
             features[step] = searched(
@@ -45,11 +45,6 @@ def compose(
     for step, head in recipe.heads.items():
         fitting.add(step, head, next(reports))
     return fitting.finished(), recipe
-
-
-def _shares(report: Report, stages: int) -> Iterator[Report]:
-    for done in count():
-        yield lambda share, done=done: report((done + share) / stages)  # type: ignore[misc]
 
 
 class _Fitting:
@@ -68,7 +63,9 @@ class _Fitting:
             shares = head.weights or [1 / len(head.reads)] * len(head.reads)
             own = np.eye(len(outputs if members is None else members))
             reads = [read + suffix for read in head.reads]
-            self._part += Part.linear(name + suffix, reads, np.vstack([s * own for s in shares]))
+            self._part += Part.linear(
+                name + suffix, reads, np.vstack([s * own for s in shares], dtype="f4")
+            )
         else:
             self._learn(name + suffix, head, members, report)
         if head.classes:
@@ -76,9 +73,8 @@ class _Fitting:
 
     def finished(self) -> Bundle:
         recipe, rows = self._recipe, self._material.validation
-        share = float(
-            np.average(rows.truth[:, 0] == 1, weights=rows.rows.weights * (rows.truth[:, 0] >= 0))
-        )
+        weights = rows.rows.weights * (rows.truth[:, 0] != UNJUDGED)
+        share = float(np.average(rows.truth[:, 0] == 1, weights=weights))
         validation = replace(rows.rows, truth=rows.truth)
         bundle = self._bundle(recipe.prevalence or round(share, 4))
         bundle = calibrated(bundle, Pipeline(bundle), validation, recipe.recall_weight)
@@ -135,21 +131,16 @@ class _Fitting:
     def _bundle(self, prevalence: float) -> Bundle:
         """With the latest head for its outputs, and no calibration."""
         outputs, normaliser = self._material.outputs, self._material.training.shelf.normaliser
-        last, own = self._part.steps[-1].name, np.eye(len(outputs))
+        last, own = self._part.steps[-1].name, np.eye(len(outputs), dtype="f4")
         part = self._part + Part.linear(_SCORE_STEP, [last], own[:, :1])
         part += Part.linear(_LABEL_STEP, [last], own[:, 1:]) if outputs[1:] else Part()
-        manifest = Manifest(
+        return part.alone(
+            normaliser,
+            outputs,
             name=self._name,
-            labels=[output for output in outputs if output in LABELS],
-            topics=[output for output in outputs[1:] if output not in LABELS],
-            threshold=0.5,
             prevalence=prevalence,
             window=self._recipe.window,
-            classes=dict(normaliser.classes),
-            steps=part.steps,
             score_step=_SCORE_STEP,
             label_step=_LABEL_STEP if outputs[1:] else None,
             excerpts=False,
         )
-        weights = part.arrays | {"calibration": np.zeros((3, len(outputs)))}
-        return Bundle(manifest, normaliser.arrays(), weights, part.files)
