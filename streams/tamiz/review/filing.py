@@ -1,6 +1,6 @@
 """Filing flags, alerts and updates as cases. Filing anything twice changes nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from tamiz.review.arrivals import DESCRIBING, Arrival, Change, change_key
 from tamiz.review.labels import URGENT, bits_of
-from tamiz.review.store import Writing, in_parts
+from tamiz.review.store import Writing, among
 from tamiz.review.tables import (
     CONFIRMED,
     OPEN,
@@ -28,10 +28,11 @@ Row = dict[str, Any]
 REOPEN = "reopen"
 
 _GRAVE = URGENT | bits_of(["identity_hate", "sexual_harassment"])
+_UNDECIDED = dict.fromkeys(cases.c.keys()) | {"state": OPEN, "labels": 0, "version": 0}
 _OF_A_SCORING = ("spans", "scores", "labels", "score", "model", "policy", "reason", "event_id")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Case:
     row: Row
     texts: list[Row] = field(default_factory=list)  # its evidence
@@ -41,19 +42,27 @@ class _Case:
     is_reopened: bool = False
 
 
-def file_arrivals(writing: Writing, arrivals: Sequence[Arrival]) -> list[int]:
-    """Returns the id of each one's case."""
+def file_arrivals(
+    writing: Writing, arrivals: Sequence[Arrival], on_indexing: Callable[[], None] = lambda: None
+) -> list[int]:
+    """Returns the id of each one's case.
+
+    It ends by indexing their words, which is half of the database's work and none of Python's.
+    """
     if not arrivals:
         return []
     known, filed = _cases_of(writing, {a.message["message_key"] for a in arrivals}), []
+    opened = _UNDECIDED | {"filed_at": writing.now}
     for arrival in arrivals:
         message = arrival.message
         same_id = known.setdefault(message["message_key"], [])
         if (case := _matching(same_id, arrival)) is None:
-            same_id.append(case := _opened(message, writing.now))
+            same_id.append(case := _Case(opened | message, is_new=True))
         _add(case, arrival, writing.now)
         filed.append(case)
-    _save(writing, list({id(case): case for case in filed if case.is_changed}.values()))
+    words = _save(writing, list({id(case): case for case in filed if case.is_changed}.values()))
+    on_indexing()
+    writing.insert(search, words)
     return [case.row["id"] for case in filed]
 
 
@@ -68,23 +77,22 @@ def file_changes(writing: Writing, arrived: Iterable[Change]) -> None:
     for message_key, revision, deleted, community in arrived:
         merge(change_key(message_key, community), revision, deleted)
         messages.add(message_key)
-    for keys in in_parts(latest):
-        for known in connection.execute(select(changes).where(changes.c.message_key.in_(keys))):
+    for these in among(connection, changes.c.message_key, latest):
+        for known in connection.execute(select(changes).where(these)):
             merge(known.message_key, known.revision, known.deleted)
-    for keys in in_parts(messages):
-        touch = cases.update().where(cases.c.message_key.in_(keys))
-        connection.execute(touch.values(changed=writing.change))
+    for these in among(connection, cases.c.message_key, messages):
+        connection.execute(cases.update().where(these).values(changed=writing.change))
     writing.put(changes, [row | {"filed_at": writing.now} for row in latest.values()])
 
 
 def _cases_of(writing: Writing, keys: set[bytes]) -> dict[bytes, list[_Case]]:
     connection, by_id, by_key = writing.connection, dict[int, _Case](), dict[bytes, list[_Case]]()
-    for part in in_parts(keys):
-        for row in connection.execute(select(cases).where(cases.c.message_key.in_(part))):
+    for these in among(connection, cases.c.message_key, keys):
+        for row in connection.execute(select(cases).where(these)):
             by_id[row.id] = _Case(row._asdict())
             by_key.setdefault(row.message_key, []).append(by_id[row.id])
-    for ids in in_parts(by_id):
-        for row in connection.execute(select(evidence).where(evidence.c.case_id.in_(ids))):
+    for these in among(connection, evidence.c.case_id, by_id):
+        for row in connection.execute(select(evidence).where(these)):
             by_id[row.case_id].texts.append(row._asdict())
     return by_key
 
@@ -110,11 +118,6 @@ def _with_text(case: _Case, text: str) -> Row | None:
         if known["text"] == text:
             return known
     return None
-
-
-def _opened(message: Row, now: int) -> _Case:
-    blank = {"labels": 0, "raised_labels": 0, "version": 0, "alarm_at": None, "waited": None}
-    return _Case({**message, **blank, "state": OPEN, "filed_at": now}, is_new=True)
 
 
 def _add(case: _Case, arrival: Arrival, now: int) -> None:
@@ -172,7 +175,8 @@ def _add_text(case: _Case, arrival: Arrival, now: int) -> None:
             row["state"], row["alarm_at"], case.is_reopened = OPEN, None, True
 
 
-def _save(writing: Writing, changed: list[_Case]) -> None:
+def _save(writing: Writing, changed: list[_Case]) -> list[Row]:
+    """Returns their rows for the search."""
     connection, new = writing.connection, [case for case in changed if case.is_new]
     texts = [text for case in changed for text in case.texts]
     new_texts, old_texts = [t for t in texts if not t["id"]], [t for t in texts if t["id"]]
@@ -186,11 +190,10 @@ def _save(writing: Writing, changed: list[_Case]) -> None:
     old = [case.row for case in changed if not case.is_new]
     writing.put(cases, old)
     writing.put(evidence, old_texts)
-    for ids in in_parts(row["id"] for row in old):
-        connection.execute(search.delete().where(search.c.rowid.in_(ids)))
+    for these in among(connection, search.c.rowid, (row["id"] for row in old)):
+        connection.execute(search.delete().where(these))
     writing.insert(cases, [case.row for case in new])
     writing.insert(evidence, new_texts)
-    writing.insert(search, words)
     for case in changed:
         for number, text in case.renumbered:
             connection.execute(evidence.delete().where(evidence.c.id == number))
@@ -198,6 +201,7 @@ def _save(writing: Writing, changed: list[_Case]) -> None:
             connection.execute(decisions.update().where(about_it).values(evidence_id=text["id"]))
         if case.is_reopened:
             record_decision(writing, case.row, "", REOPEN)
+    return words
 
 
 def _summarise(case: _Case) -> Row:

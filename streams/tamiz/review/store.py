@@ -7,18 +7,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy import (
     URL,
+    ColumnElement,
     Connection,
     Table,
     TableClause,
+    any_,
     bindparam,
     create_engine,
     event,
+    literal,
     make_url,
     select,
     text,
@@ -39,7 +43,10 @@ HOUR, DAY = 3_600_000, 86_400_000
 
 _CHANGE = "change"
 _COUNTER = select(counters.c.value).where(counters.c.name == bindparam("name"))
-_LOCK_S, _CONNECT_S = 30, 5
+_LOCK_S = 30
+_OF_SQLITE = {"timeout": _LOCK_S}
+# A plan that was prepared while a table was small would go on reading all of it.
+_OF_POSTGRESQL = {"connect_timeout": 5, "prepare_threshold": None}
 _MIGRATION_LOCK = 0x74616D697A
 _PARAMETERS, _MANY_ROWS = 5_000, 20
 _PRAGMAS = (
@@ -74,13 +81,15 @@ class Writing:
             if rows:
                 self.connection.execute(table.insert(), rows)
             return
-        names = ", ".join(f'"{name}"' for name in rows[0])
-        values = list(map(itemgetter(*rows[0]), rows))
+        names, values = ", ".join(f'"{name}"' for name in rows[0]), itemgetter(*rows[0])
         if is_sqlite(self.connection):
-            marks = ", ".join("?" * len(rows[0]))
-            self.connection.exec_driver_sql(
-                f"INSERT INTO {table.name} ({names}) VALUES ({marks})", values
-            )
+            marks = f"({', '.join('?' * len(rows[0]))})"
+            # Not `executemany`, which waits for Python's lock again after each row.
+            for part in in_parts(rows, _PARAMETERS // len(rows[0])):
+                self.connection.exec_driver_sql(
+                    f"INSERT INTO {table.name} ({names}) VALUES {', '.join([marks] * len(part))}",
+                    tuple(chain.from_iterable(map(values, part))),
+                )
             return
         import psycopg  # which SQLAlchemy has loaded, for PostgreSQL alone
 
@@ -90,7 +99,7 @@ class Writing:
                 driver.cursor() as cursor,
                 cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy,
             ):
-                for row in values:
+                for row in map(values, rows):
                     copy.write_row(row)
         except psycopg.OperationalError as error:
             self.connection.invalidate()
@@ -117,10 +126,9 @@ class Store:
         self.name = _name_of(url)
         if path := file_of(settings):
             _create_private(path)
-        options = {"timeout": _LOCK_S} if path else {"connect_timeout": _CONNECT_S}
         self.engine = create_engine(
             url,
-            connect_args=options,
+            connect_args=_OF_SQLITE if path else _OF_POSTGRESQL,
             hide_parameters=True,
             pool_pre_ping=not path,
             pool_size=8,
@@ -221,10 +229,20 @@ def storable(value: str) -> str:
     return (value if value.isascii() else well_formed(value)).replace("\0", "\ufffd")
 
 
-def in_parts(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """Each few enough for a statement's parameters."""
+def in_parts(items: Iterable[Item], size: int = _PARAMETERS) -> Iterator[list[Item]]:
     listed = list(items)
-    return (listed[at : at + _PARAMETERS] for at in range(0, len(listed), _PARAMETERS))
+    return (listed[at : at + size] for at in range(0, len(listed), size))
+
+
+def among(
+    connection: Connection, column: ColumnElement[Item], values: Iterable[Item]
+) -> Iterator[ColumnElement[bool]]:
+    """Conditions that between them pick these values, each small enough for one statement."""
+    for part in in_parts(values):
+        if is_sqlite(connection):
+            yield column.in_(part)
+        else:  # One array costs psycopg a fraction of what as many parameters do.
+            yield column == any_(literal(part, postgresql.ARRAY(column.type)))
 
 
 def _advanced(connection: Connection, name: str, step: int) -> int:

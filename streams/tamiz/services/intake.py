@@ -126,14 +126,14 @@ class StoreSink(Follower):
         return starts
 
     def write(self, reads: Sequence[Read], while_waiting: Hold) -> dict[Partition, int]:
-        """Returns as the commit starts, so that the next batch is read while the disk works."""
+        """Returns once the database works alone, so that the next batch is read meanwhile."""
         durable = self.flush(while_waiting)
         self._retrying(partial(self._tend, while_waiting, bool(reads)), while_waiting)
         if reads:
-            committing = Event()
-            self._filing = reads, self._thread.submit(self._file, reads, committing.set)
-            self._filing[1].add_done_callback(lambda _: committing.set())
-            committing.wait()
+            waiting = Event()
+            self._filing = reads, self._thread.submit(self._file, reads, waiting.set)
+            self._filing[1].add_done_callback(lambda _: waiting.set())
+            waiting.wait()
         return durable
 
     def flush(self, while_waiting: Hold) -> dict[Partition, int]:
@@ -146,7 +146,7 @@ class StoreSink(Follower):
             self._retrying(partial(self._file, reads, lambda: None), while_waiting)
         return {read.partition: read.offset + 1 for read in reads}
 
-    def _file(self, reads: Sequence[Read], on_commit: Callable[[], None]) -> None:
+    def _file(self, reads: Sequence[Read], on_waiting: Callable[[], None]) -> None:
         topics, by_topic = self._topics, dict[str, list[Read]]()
         with self._store.writing() as writing:
             filed, reached, strange = _positions(writing.connection), {}, None
@@ -164,12 +164,11 @@ class StoreSink(Follower):
                 ]
 
             arrivals, skipped = self._wanted(writing, readable(topics.flags, topics.wellbeing))
-            file_arrivals(writing, arrivals)
             file_changes(writing, (read.content for read in readable(topics.updates)))
             file_counts(writing, (c for read in readable(topics.activity) for c in read.content))
             rows = [(*partition, read.offset, read.stamp) for partition, read in reached.items()]
             writing.put(positions, [dict(zip(positions.c.keys(), r, strict=True)) for r in rows])
-            on_commit()
+            file_arrivals(writing, arrivals, on_waiting)
         skipped += ["unreadable" for own in by_topic.values() for r in own if r.content is None]
         self._tally.skipped.update(skipped)
         self._tally.counts[_FILED] += len(arrivals)
