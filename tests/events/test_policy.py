@@ -37,6 +37,12 @@ def test_a_flag_records_its_policy_which_applies_to_its_community_alone(fast):
     assert not raised(fast, "hola", community="sol", flagged_words=("hola",)).flags
 
 
+def test_a_flag_says_that_its_message_was_scoped(fast):
+    message = {"id": "m", "text": INSULT, "revision": 1, "scoped": True}
+    (flag,), _ = decide([message], fast.score_many([INSULT]), {}, fast, datetime.now(UTC))
+    assert flag["scoped"] is True
+
+
 def test_sensitivity_moves_only_the_threshold(fast):
     texts = [
         HARMLESS,

@@ -48,6 +48,17 @@ def test_the_migrations_give_todays_tables(any_store):
         )
 
 
+def test_a_store_from_before_the_scoped_mark_keeps_its_cases(any_store, store_url):
+    (number,) = file(any_store, flag(id="m", community=None))
+    decide(any_store, number, "confirm")
+    with any_store.writing() as writing:
+        writing.connection.execute(text("ALTER TABLE cases DROP COLUMN scoped"))
+        writing.connection.execute(text("UPDATE alembic_version SET version_num = '0002'"))
+    with closing(Store(settings.Store(url=store_url))) as upgraded:
+        assert file(upgraded, flag(id="m")) == [number]
+        assert [case.row.state for case in stored(upgraded, MODERATOR)] == ["confirmed"]
+
+
 def test_a_newer_store_is_refused_untouched(any_store, store_url):
     with any_store.writing() as writing:
         writing.connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
@@ -77,6 +88,13 @@ def test_repeats_and_rescoring_add_no_case_and_undo_no_decision(any_store):
     assert file(any_store, first, rescored, flag(id="m", revision=77)) == [number] * 3
     (case,) = stored(any_store)
     assert (case.row.state, len(case.texts), case.labels) == ("wrong", 1, ("insult",))
+
+
+def test_a_batch_too_large_for_one_statement_is_filed_once(any_store):
+    flags = [flag() for _ in range(5_100)]
+    assert file(any_store, *flags) == file(any_store, *flags) == list(range(1, 5_101))
+    with any_store.reading() as connection:
+        assert found_by(connection, "idiota").count(",") == 5_099
 
 
 def test_an_open_case_takes_the_later_scoring(any_store):
@@ -150,6 +168,22 @@ def test_an_unassigned_case_moves_to_its_community_when_the_mapping_is_mended(an
         len({*file(any_store, flag(id="m", community=None)), *file(any_store, flag(id="m"))}) == 1
     )
     assert len(stored(any_store, MODERATOR)) == 1
+
+
+@pytest.mark.parametrize("mark", ["scoped", "pseudonymised"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_sender_for_one_community_cannot_claim_an_unassigned_case(any_store, mark, order):
+    claim = flag(id="m", author=None, **{mark: True})
+    for event in [flag(id="m", community=None), claim][::order]:
+        file(any_store, event)
+    assert [case.row.author for case in stored(any_store, MODERATOR)] == [""]
+    assert len(stored(any_store)) == 2
+
+
+def test_a_moved_case_is_not_opened_again_by_its_old_message(any_store):
+    old = flag(id="m", community=None)
+    again = old | {"replayed": True, "pseudonymised": True}
+    assert len(set(file(any_store, old, flag(id="m"), old, again, flag(id="m", scoped=True)))) == 1
 
 
 def test_odd_fields_are_left_out_and_the_flag_is_kept(any_store):

@@ -29,7 +29,7 @@ DESCRIPTIVE_FIELDS = (
     "edited_by",
     "thread",
 )
-MARKS = ("edited", "historical")
+MARKS = ("edited", "historical", "scoped")
 OUR_FIELDS = frozenset(
     ["id", "text", "sent_at", "edited_at", "visibility", "revision", "deleted"]
 ).union(DESCRIPTIVE_FIELDS, MARKS)

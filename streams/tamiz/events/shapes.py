@@ -67,6 +67,9 @@ class Message(_Shape):
     """Implied by `edited_at`, and by a `revision` that counts from 1 and is 2 or more."""
     historical: bool = False
     """It is from a backfill or a connector's snapshot."""
+    scoped: bool = False
+    """Its sender speaks only for its `community`, as does an API key for some. Its flag never
+    shares a case with one that has no community."""
     deleted: bool = False
     """Makes it a deletion, as does a tombstone whose key is the id."""
 
@@ -134,6 +137,7 @@ class _Raised(_Placed):
     edited_at: datetime = ABSENT
     edited: Literal[True] = ABSENT
     historical: Literal[True] = ABSENT
+    scoped: Literal[True] = ABSENT
     revision: int
     """Of several for one message, the highest is the latest."""
     policy: int

@@ -11,7 +11,7 @@ from tamiz.review.labels import BIT, bits_of
 from tamiz.review.store import key_of, storable
 from tamiz.review.tables import FLAG
 from tamiz.text.limits import LONGEST_TEXT
-from tamiz.vocabulary import FLAG_LABELS, LIKELY, TOPICS
+from tamiz.vocabulary import FLAG_LABELS, LIKELY, TOPICS, UNASSIGNED
 
 DESCRIBING = ("community", "chat", "chat_name", "thread", "author", "author_name")
 
@@ -48,9 +48,17 @@ def arrival_of(kind: str, event: Mapping[str, Any], produced_at: int) -> Arrival
     # An edit of an old message is news, and must not be filed at the back or expire at once.
     sent_at = _time(event.get("edited_at" if is_edit and is_live else "sent_at"))
     message: dict[str, Any] = {name: _text(event.get(name)) for name in DESCRIBING}
-    message |= {"kind": kind, "message_id": identifier, "message_key": key_of(identifier)}
+    # The archive does not keep that mark, so whatever is replayed from it may have had it.
+    may_be_scoped = event.get("scoped") is True or event.get("pseudonymised") is True
+    message |= {
+        "kind": kind,
+        "message_id": identifier,
+        "message_key": key_of(identifier),
+        "at": min(sent_at or scored_at, scored_at),
+        "scoped": may_be_scoped and message["community"] != UNASSIGNED,
+    }
     return Arrival(
-        message | {"at": min(sent_at or scored_at, scored_at)},
+        message,
         {
             "revision": _integer(event.get("revision"), 63),
             "text": storable(text),

@@ -100,7 +100,8 @@ def _cases_of(writing: Writing, keys: set[bytes]) -> dict[bytes, list[_Case]]:
 def _matching(same_id: list[_Case], arrival: Arrival) -> _Case | None:
     """Two communities may use one id, and neither must be shown the other's text.
 
-    But a message that had no community gets one when the mapping is mended.
+    But a message that had no community gets one when the mapping is mended. A sender who
+    speaks for one community could claim any message that way, so a scoped one never does.
     """
     (message, found), unassigned = arrival, None
     for case in same_id:
@@ -108,7 +109,8 @@ def _matching(same_id: list[_Case], arrival: Arrival) -> _Case | None:
         if case.row["kind"] == message["kind"]:
             if communities[0] == communities[1]:
                 return case
-            if UNASSIGNED in communities and _with_text(case, found["text"]):
+            is_scoped = case.row["scoped"] or message["scoped"]
+            if UNASSIGNED in communities and not is_scoped and _with_text(case, found["text"]):
                 unassigned = case
     return unassigned
 

@@ -38,7 +38,7 @@ from tamiz.tables.encoding import well_formed
 
 Item = TypeVar("Item")
 
-NEWEST_MIGRATION = "0002"
+NEWEST_MIGRATION = "0003"
 HOUR, DAY = 3_600_000, 86_400_000
 
 _CHANGE = "change"

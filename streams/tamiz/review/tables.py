@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     column,
+    false,
     table,
     text,
 )
@@ -52,6 +53,7 @@ cases = Table(
     *_required(Integer, "labels", "raised_labels", "version"),
     *_required(Double, "score"),
     *_required(BigInteger, "evidence_id", "text_order", "at", "filed_at", "changed"),
+    Column("scoped", Boolean, nullable=False, server_default=false()),  # as its message was
     Column("alarm_at", BigInteger),  # when it last called for a notice
     Column("waited", BigInteger),  # seconds until its first decision
     Index("cases_by_message", "message_key"),
