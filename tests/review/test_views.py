@@ -80,7 +80,7 @@ def optional(*values):
         Filter,
         community=optional("mar", "sol", "", "other"),
         chat=optional("a", "B"),
-        author=optional("bea", "iker", "nobody"),
+        authors=optional(["bea"], ["iker", "Zoe"], ["nobody"], []),
         label=optional("insult", "threat", "distress"),
         state=optional("open", "confirmed", "wrong"),
         since=st.sampled_from([0, now() - DAY]),
@@ -97,8 +97,9 @@ def test_pages_hold_exactly_the_fitting_cases_in_order(filled, account, wanted, 
         for case in visible[account]
         if all(
             getattr(wanted, n) in (None, getattr(case.row, n))
-            for n in ("community", "chat", "author", "state")
+            for n in ("community", "chat", "state")
         )
+        and (wanted.authors is None or case.row.author in wanted.authors)
         and wanted.label in (None, *case.labels)
         and case.row.at >= wanted.since
     }

@@ -12,7 +12,7 @@ def known_communities(visit: Visit) -> list[str]:
     account = visit.account
     if account.role != ADMIN:
         return sorted(account.communities, key=plain)
-    with visit.site.index.current() as contents:
+    with visit.index() as contents:
         names = set(views.communities(contents, account))
     with visit.site.store.reading() as connection:
         names.update(activity.last_seen(connection), policies.versions(connection))

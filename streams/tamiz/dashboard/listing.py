@@ -24,7 +24,7 @@ class Listing:
 
 def listing_of(visit: Visit, view: View, also: Sequence[int] = ()) -> Listing:
     wanted = view.filter(visit)
-    with visit.site.index.current() as contents:
+    with visit.index() as contents:
         positions = view.fitting(visit, contents, wanted)
         ids, last = views.page(
             contents, positions, view.sort, view.is_descending, view.cursor, PAGE
@@ -40,7 +40,7 @@ def listing_of(visit: Visit, view: View, also: Sequence[int] = ()) -> Listing:
 def described(visit: Visit, ids: Sequence[int]) -> Listing:
     with visit.site.store.reading() as connection:
         cases = load_cases(connection, visit.account, ids)
-    with visit.site.index.current() as contents:
+    with visit.index() as contents:
         incidents = views.incidents(contents, [case.row.id for case in cases])
         authors = {case.row.author for case in cases} - {""}
         return Listing(cases, incidents, views.confirmed_counts(contents, visit.account, authors))

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
-from functools import cache
+from datetime import date, datetime, timedelta
+from functools import cache, lru_cache
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
@@ -11,6 +11,8 @@ from urllib.parse import quote
 from babel import Locale, dates, numbers
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.ext import Extension
+from jinja2.lexer import Token, TokenStream
 
 from tamiz.dashboard.site import Visit
 from tamiz.dashboard.view import NAMELESS, View
@@ -28,7 +30,24 @@ from tamiz.vocabulary import FLAG_LABELS, TOPICS
 # They would turn round the text that follows them, so that it seemed to say something else.
 _DIRECTIONS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _LONGEST_UNMARKED, _LONGEST_EXCERPT = 320, 1_500
+_MOST_FORMATTED = 1_024
 _LOCALES = {"en": "en_GB"}  # for days before months, and a 24-hour clock
+
+
+class _TranslatedOnce(Extension):
+    """Translates each `_("text")` as its template is compiled. A page has hundreds."""
+
+    def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
+        environment: Any = self.environment
+        tokens = list(stream)
+        while tokens:
+            match tokens[:4]:
+                case [(line, "name", "_"), (_, "lparen", _), (_, "string", text), (_, "rparen", _)]:
+                    yield Token(line, "string", environment.translations.gettext(text) % {})
+                    yield from (Token(line, "pipe", "|"), Token(line, "name", "safe"))
+                    del tokens[:4]
+                case _:
+                    yield tokens.pop(0)
 
 
 class Formats:
@@ -45,7 +64,7 @@ class Formats:
         if moment.date() == self._today.date():
             day = self._visit.gettext("Today")
         else:
-            day = self.date(milliseconds, "MMMd" if moment.year == self._today.year else "yMMMd")
+            day = _day(moment.date(), moment.year == self._today.year, self._locale)
         return f"{day}, {moment:%H:%M}"
 
     def date(self, milliseconds: int, skeleton: str) -> str:
@@ -53,15 +72,13 @@ class Formats:
         return dates.format_skeleton(skeleton, moment, moment.tzinfo, locale=self._locale)
 
     def duration(self, seconds: int) -> str:
-        return dates.format_timedelta(
-            timedelta(seconds=seconds), threshold=2, format="short", locale=self._locale
-        )
+        return _duration(seconds, self._locale)
 
     def number(self, value: int) -> str:
         return numbers.format_decimal(value, locale=self._locale)
 
     def percent(self, share: float) -> str:
-        return numbers.format_percent(round(share, 2), locale=self._locale)
+        return _percent(round(share, 2), self._locale)
 
     def community(self, name: str) -> str:
         return shown(name) or self._visit.gettext(UNASSIGNED_NAME)
@@ -124,18 +141,36 @@ def _locale(language: str) -> Locale:
     return Locale.parse(_LOCALES.get(language, language))
 
 
+# Babel takes long over each value, and the rows of a page repeat a few.
+@lru_cache(_MOST_FORMATTED)
+def _day(day: date, is_this_year: bool, locale: Locale) -> str:
+    return dates.format_skeleton("MMMd" if is_this_year else "yMMMd", day, locale=locale)
+
+
+@lru_cache(_MOST_FORMATTED)
+def _duration(seconds: int, locale: Locale) -> str:
+    length = timedelta(seconds=seconds)
+    return dates.format_timedelta(length, threshold=2, format="short", locale=locale)
+
+
+@lru_cache(_MOST_FORMATTED)
+def _percent(share: float, locale: Locale) -> str:
+    return numbers.format_percent(share, locale=locale)
+
+
 @cache
 def _environment(language: str) -> Environment:
     environment: Any = Environment(
         loader=PackageLoader("tamiz.dashboard"),
-        extensions=["jinja2.ext.i18n"],
+        extensions=["jinja2.ext.i18n", _TranslatedOnce],
         autoescape=True,
         auto_reload=False,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.install_gettext_translations(translations(language), newstyle=True)
+    environment.extend(translations=translations(language))
+    environment.install_gettext_translations(environment.translations, newstyle=True)
     environment.filters |= {
         "shown": shown,
         "pieces": pieces,

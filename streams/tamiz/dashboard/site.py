@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from functools import cache, cached_property
@@ -16,7 +17,7 @@ from fastapi import Depends, HTTPException, Request
 from tamiz.connectors.surroundings import Surroundings
 from tamiz.languages import LANGUAGES, translations
 from tamiz.review.accounts import Account
-from tamiz.review.index import Index
+from tamiz.review.index import Contents, Index
 from tamiz.review.sessions import form_token, signed_in
 from tamiz.review.store import Store
 from tamiz.settings import Settings
@@ -56,6 +57,7 @@ class Visit:
     request: Request
     site: Site
     viewer: Account | None = None
+    _has_caught_up: bool = False
 
     @property
     def account(self) -> Account:
@@ -88,6 +90,11 @@ class Visit:
     def zone(self) -> tzinfo:
         name = unquote(self.request.cookies.get(ZONE_COOKIE, ""))
         return ZoneInfo(name) if name in _zones() else UTC
+
+    def index(self) -> AbstractContextManager[Contents]:
+        """It asks the store for what is new only once, however many parts of a page use it."""
+        is_first, self._has_caught_up = not self._has_caught_up, True
+        return self.site.index.current(catching_up=is_first)
 
     def gettext(self, text: str) -> str:
         return translations(self.language).gettext(text)

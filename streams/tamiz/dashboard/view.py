@@ -95,7 +95,8 @@ class View(BaseModel):
                 found = np.fromstring(found_by(connection, self.q), np.int64, sep=",")
         state = None if self.state == "all" else self.state
         place = named(self.community), named(self.chat)
-        return Filter(*place, self.author, self.label, state, *self.span(visit.zone), found)
+        authors = None if self.author is None else [self.author]
+        return Filter(*place, authors, self.label, state, *self.span(visit.zone), found)
 
     def fitting(self, visit: Visit, contents: Contents, wanted: Filter) -> Ints:
         if self.incident is not None:

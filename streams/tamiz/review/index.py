@@ -156,9 +156,10 @@ class Index:
         self._contents, self._change = Contents(), 0
 
     @contextmanager
-    def current(self) -> Iterator[Contents]:
+    def current(self, *, catching_up: bool = True) -> Iterator[Contents]:
         with self._lock:
-            self.catch_up()
+            if catching_up:
+                self.catch_up()
             yield self._contents
 
     def catch_up(self) -> None:

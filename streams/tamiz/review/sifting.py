@@ -16,32 +16,23 @@ EXACT_WAITS, LONGEST_WAIT = 3_600, 90 * 86_400  # in seconds; past the first, by
 
 
 @kernel
-def sift(
-    cases: Longs,
-    size: int,
-    chats: Bools,
-    states: Bools,
-    labels: int,
-    author: int,
-    since: int,
-    until: int,
-    found: Bools,
-) -> Ints:
-    """The positions of those that fit. Any fits `labels` 0, `author` -1 and an empty `found`."""
-    fitting, count = np.empty(size + 1, np.int32), 0
-    chat, state, at = cases[CHAT], cases[STATE], cases[AT]
-    for case in range(size):
-        fits = chats[np.uint32(chat[case])] & states[np.uint32(state[case])]
-        fits &= (at[case] >= since) & (at[case] < until)
-        if labels:
-            fits &= cases[LABELS, case] & labels != 0
-        if author >= 0:
-            fits &= cases[AUTHOR, case] == author
-        if len(found):
-            fits &= found[case]
-        fitting[np.uint32(count)] = case
-        count += fits
-    return fitting[:count]
+def allowed(positions: Ints, values: Longs, is_allowed: Bools) -> Ints:
+    """The positions whose value is. It overwrites `positions`, and has no branch to mispredict."""
+    count = 0
+    for position in positions:
+        positions[np.uint32(count)] = position
+        count += is_allowed[np.uint32(values[np.uint32(position)])]
+    return positions[:count]
+
+
+@kernel
+def between(positions: Ints, values: Longs, first: int, past: int) -> Ints:
+    """Likewise."""
+    count = 0
+    for position in positions:
+        positions[np.uint32(count)], value = position, values[np.uint32(position)]
+        count += (value >= first) & (value < past)
+    return positions[:count]
 
 
 @kernel

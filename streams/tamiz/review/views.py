@@ -1,14 +1,14 @@
 """The cases that an account asks for: filtered, sorted, and grouped into incidents."""
 
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Iterable
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from tamiz.compiled import Bools, Ints, Longs
 from tamiz.review import sifting
 from tamiz.review.accounts import Account
-from tamiz.review.index import GONE, TIME_BITS, Chat, Contents
+from tamiz.review.index import GONE, TIME_BITS, Chat, Codes, Contents
 from tamiz.review.labels import BIT, COMBINATIONS, URGENT
 from tamiz.review.sifting import AT, AUTHOR, CHAT, ID, LABELS, SCORE, STATE, TEXT_ORDER
 from tamiz.review.tables import CONFIRMED, OPEN, STATES
@@ -20,7 +20,7 @@ Sort = Literal["priority", "time", "community", "chat", "author", "text", "label
 END_OF_TIME = 2**TIME_BITS
 
 _NEIGHBOURS = 200  # An incident reaches so many flags to each side.
-_NO_RANKS, _ANYTHING = np.zeros(0, np.int64), np.zeros(0, bool)
+_NO_RANKS = np.zeros(0, np.int64)
 _BITS = np.arange(COMBINATIONS)
 _URGENCY = (_BITS & URGENT != 0).astype(np.int64)
 _GRAVITY = np.max(
@@ -46,7 +46,7 @@ class Filter(NamedTuple):
 
     community: str | None = None
     chat: str | None = None
-    author: str | None = None
+    authors: Collection[str] | None = None
     label: str | None = None
     state: str | None = None
     since: int = 0
@@ -85,18 +85,27 @@ def last_change(contents: Contents, account: Account) -> int:
 
 
 def fitting(contents: Contents, account: Account, wanted: Filter) -> Ints:
-    """Positions in the index. Every list and count of cases starts here."""
-    states = np.array([wanted.state in (None, state) for state in STATES] + [False])
-    label = BIT[wanted.label] if wanted.label else 0
-    author = -1 if wanted.author is None else contents.authors.of.get(wanted.author, 2**31)
-    found = _ANYTHING
+    """Positions in the index. Every list and count of cases starts here.
+
+    The filters that leave the fewest go first, as each reads only what the last one left.
+    """
+    cases, positions = contents.cases, np.arange(contents.size, dtype=np.int32)
     if wanted.found is not None:
-        found = np.zeros(contents.size, bool)
-        found[contents.positions(wanted.found)] = True
-    allowed, period = _allowed_chats(contents, account, wanted), (wanted.since, wanted.until)
-    return sifting.sift(
-        contents.cases, contents.size, allowed, states, label, author, *period, found
-    )
+        positions = np.sort(contents.positions(wanted.found).astype(np.int32))
+    if wanted.authors is not None:
+        codes = [contents.authors.of[name] for name in contents.authors.of.keys() & wanted.authors]
+        positions = sifting.allowed(positions, cases[AUTHOR], _marked(codes, contents.authors))
+    if wanted.label:
+        positions = sifting.allowed(positions, cases[LABELS], _BITS & BIT[wanted.label] != 0)
+    if (wanted.since, wanted.until) != (0, END_OF_TIME):
+        positions = sifting.between(positions, cases[AT], wanted.since, wanted.until)
+    codes = chats(contents, account, wanted.community)
+    if wanted.chat is not None:
+        codes = [code for code in codes if contents.chats.names[code][2] == wanted.chat]
+    if len(codes) < len(contents.chats.names):
+        positions = sifting.allowed(positions, cases[CHAT], _marked(codes, contents.chats))
+    states = np.array([wanted.state in (None, state) for state in STATES] + [False])  # and GONE
+    return sifting.allowed(positions, cases[STATE], states)
 
 
 def decided(contents: Contents, positions: Ints) -> Ints:
@@ -135,10 +144,7 @@ def page(
     bound = 2**63 - 1, 0, 0
     if after:
         value = after.value
-        if field in (
-            CHAT,
-            AUTHOR,
-        ):  # Codes and ranks are not the same from one request to the next.
+        if field in (CHAT, AUTHOR):  # Their codes are not the same in every process.
             value = next(iter(cases[field, contents.positions([after.id])].tolist()), 0)
         value = int(ranks[value % len(ranks)]) if len(ranks) else value
         bound = sign * value, tie_sign * after.at, tie_sign * after.id
@@ -186,25 +192,18 @@ def incidents(contents: Contents, ids: Iterable[int]) -> dict[int, Incident]:
 
 
 def confirmed_counts(
-    contents: Contents, account: Account, authors: Iterable[str]
+    contents: Contents, account: Account, authors: Collection[str]
 ) -> dict[str, int]:
-    """How many confirmed cases of each the account may see."""
-    confirmed = fitting(contents, account, Filter(state=CONFIRMED))
-    counts = np.bincount(contents.cases[AUTHOR][confirmed], minlength=len(contents.authors.names))
-    return {
-        name: int(counts[contents.authors.of[name]])
-        for name in authors
-        if name in contents.authors.of
-    }
+    """How many confirmed cases of each the account may see, if any."""
+    confirmed = fitting(contents, account, Filter(authors=authors, state=CONFIRMED))
+    counts = np.bincount(contents.cases[AUTHOR][confirmed])
+    return {contents.authors.names[code]: int(counts[code]) for code in np.flatnonzero(counts)}
 
 
-def _allowed_chats(contents: Contents, account: Account, wanted: Filter) -> Bools:
-    codes = chats(contents, account, wanted.community)
-    if wanted.chat is not None:
-        codes = [code for code in codes if contents.chats.names[code][2] == wanted.chat]
-    allowed = np.zeros(len(contents.chats.names), bool)
-    allowed[codes] = True
-    return allowed
+def _marked(codes: list[int], among: Codes[Any]) -> Bools:
+    is_marked = np.zeros(len(among.names), bool)
+    is_marked[codes] = True
+    return is_marked
 
 
 def _signs(sort: Sort, descending: bool) -> tuple[int, int]:

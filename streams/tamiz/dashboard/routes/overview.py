@@ -21,7 +21,7 @@ def overview(visit: Visitor, asked: Viewed) -> Response:
     kept = asked.model_dump(include={"community", "period", "first", "last"})
     view = View.model_validate(kept | {"state": "all", "period": asked.period or "month"})
     account, wanted, communities = visit.account, view.filter(visit), known_communities(visit)
-    with visit.site.index.current() as contents:
+    with visit.index() as contents:
         until = max(min(wanted.until, now() + 1), HOUR)
         since = wanted.since or min(
             views.earliest(contents, account, wanted.community), until - 7 * DAY

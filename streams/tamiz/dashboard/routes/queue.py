@@ -34,7 +34,7 @@ _CASES_A_BATCH = 500
 
 @router.get("/")
 def queue(visit: Visitor, view: Viewed) -> Response:
-    with visit.site.index.current() as contents:
+    with visit.index() as contents:
         codes = views.chats(contents, visit.account, named(view.community))
         # Too many for a menu, until a community is chosen. A row still links to its chat.
         codes = codes if len(codes) <= _MOST_CHATS_OFFERED or view.community else []
@@ -103,7 +103,7 @@ async def _changes(visit: Visit) -> AsyncIterator[str]:
 
 def _exported(visit: Visit, view: View, kind: str) -> Iterator[list[Case]]:
     store, account, wanted = visit.site.store, visit.account, view.filter(visit)
-    with visit.site.index.current() as contents:
+    with visit.index() as contents:
         positions = view.fitting(visit, contents, wanted)
         if kind == "training":
             positions = views.decided(contents, positions)
