@@ -3,9 +3,11 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
+from struct import Struct
 from typing import Any, NamedTuple
 
-from bson import decode_all
+from bson import CodecOptions, decode_all
 from pymongo.change_stream import CollectionChangeStream
 from pymongo.collection import Collection
 
@@ -23,17 +25,46 @@ from tamiz.events.paths import Document
 from tamiz.events.values import read_time
 from tamiz.telemetry.logs import log
 
-_MOST_EVENTS, _A_BACKLOG = 2_000, 500
+_MOST_EVENTS, _A_BACKLOG, _DECODED_AT_ONCE = 4_000, 500, 50
 _AWAIT_MS = 5
 # A batch ends after the first, and the second for each event: soon, unless they come thick.
 _BATCH_S, _EVENT_S = 0.005, 0.00005
 
+_length_at = Struct("<i").unpack_from  # of a BSON document
+
 
 class Batch(NamedTuple):
-    changes: list[Change]
+    changes: Iterable[Change]  # to go through once
+    size: int
     token: Any  # to resume after them
     written_at: float = 0  # the first of them
     ending: str | None = None  # what came next and closed the stream, such as "drop"
+
+
+class _Encoded:
+    """Events in BSON, which are decoded a few at a time as they are used.
+
+    Thousands of decoded ones would not fit in the processor's cache, and take half as long again.
+    """
+
+    def __init__(self, raw: bytes, options: CodecOptions[Document]) -> None:
+        self._raw, self._options, self._starts = raw, options, [at := 0]
+        while at < len(raw):
+            self._starts.append(at := at + _length_at(raw, at)[0])
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, number: int) -> Document:
+        return self._decoded(number, 1)[0]
+
+    def __iter__(self) -> Iterator[Document]:
+        firsts = range(0, len(self), _DECODED_AT_ONCE)
+        return chain.from_iterable(self._decoded(first, _DECODED_AT_ONCE) for first in firsts)
+
+    def _decoded(self, first: int, count: int) -> list[Document]:
+        start, end = self._starts[first], self._starts[min(first + count, len(self))]
+        return decode_all(self._raw[start:end], self._options)
 
 
 class _Backlog:
@@ -50,11 +81,11 @@ class _Backlog:
         self._asker = ThreadPoolExecutor(1, "backlog")
         self._ahead = self._asker.submit(self._cursor.try_next)
 
-    def events(self) -> list[Document]:
+    def events(self) -> _Encoded:
         raw = self._ahead.result()
         self._ahead = self._asker.submit(self._cursor.try_next)
         time.sleep(0)  # so that the request goes out first
-        return decode_all(raw, self._options) if raw else []
+        return _Encoded(raw or b"", self._options)
 
     def close(self) -> None:
         self._asker.shutdown()
@@ -94,7 +125,7 @@ class ChangeFeed:
         except Exception:
             self.close()
             raise
-        self.token, is_behind = batch.token, len(batch.changes) >= _A_BACKLOG
+        self.token, is_behind = batch.token, batch.size >= _A_BACKLOG
         if is_behind != self._is_behind:
             self.close()
             self._is_behind = is_behind
@@ -107,7 +138,7 @@ class ChangeFeed:
                 reader.close()
 
     def _from_stream(self) -> Batch:
-        batch = self._batch(_soon(stream := self.open()))
+        batch = self._batch(list(_soon(stream := self.open())))
         return batch if batch.ending else batch._replace(token=stream.resume_token)
 
     def _from_backlog(self) -> Batch:
@@ -117,23 +148,25 @@ class ChangeFeed:
             self._backlog = _Backlog(self._database.messages, [{"$changeStream": options}, *stages])
         return self._batch(self._backlog.events())
 
-    def _batch(self, events: Iterable[Document]) -> Batch:
-        changes: list[Change] = []
-        token, written_at = self.token, 0.0
-        for event in events:
-            if event["operationType"] in ENDINGS:
-                return Batch(changes, token, written_at, event["operationType"])
-            if not changes:
-                # In a backlog, and before MongoDB 6.0, the second will do.
-                moment = read_time(event.get("wallTime") or event["clusterTime"])
-                written_at = moment.timestamp() if moment else 0
-            change, token = change_of(event), event["_id"]
-            if self._has_images and change.document is None and change.kind is Kind.UPDATE:
-                # Its image has expired, or is from before they were kept.
-                stored = stored_now(self._database, self._mapping, change.key)
-                change = change._replace(document=stored)
-            changes.append(change)
-        return Batch(changes, token, written_at)
+    def _batch(self, events: list[Document] | _Encoded) -> Batch:
+        size, ending = len(events), None
+        while size and (operation := events[size - 1]["operationType"]) in ENDINGS:
+            size, ending = size - 1, operation
+        if not size:
+            return Batch((), 0, self.token, ending=ending)
+        changes: Iterable[Change] = map(change_of, islice(events, size))
+        if self._has_images:  # Now, as a scout must look ahead after every lookup of a batch.
+            changes = list(map(self._with_document, changes))
+        # In a backlog, and before MongoDB 6.0, the second will do.
+        moment = read_time((first := events[0]).get("wallTime") or first["clusterTime"])
+        written_at = moment.timestamp() if moment else 0
+        return Batch(changes, size, events[size - 1]["_id"], written_at, ending)
+
+    def _with_document(self, change: Change) -> Change:
+        """An update's image may have expired, or be from before they were kept."""
+        if change.document is None and change.kind is Kind.UPDATE:
+            return change._replace(document=stored_now(self._database, self._mapping, change.key))
+        return change
 
     def _ask_about_images(self) -> None:
         name = self._database.name
@@ -153,5 +186,5 @@ def _soon(stream: CollectionChangeStream[Document]) -> Iterator[Document]:
             return
         yield event
         deadline = (deadline or time.monotonic() + _BATCH_S) + _EVENT_S
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or event["operationType"] in ENDINGS:
             return

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tamiz.connectors.mongo import Database
-from tamiz.events.changes import UNTOLD, Change, Kind
+from tamiz.events.changes import UNTOLD, Change
 from tamiz.events.envelopes import OPERATIONS
 from tamiz.events.mapping import FieldMapping
 from tamiz.events.paths import Document, outermost, touching, with_values
@@ -74,7 +74,7 @@ def changing(paths: list[str]) -> Document:
 def change_of(event: Document) -> Change:
     kind, key = OPERATIONS[event["operationType"]], event["key"]
     document, revision = event.get("fullDocument"), revision_at(event["clusterTime"])
-    if kind is not Kind.UPDATE:
+    if "updated" not in event:
         return Change(kind, key, document, revision)
     updated = {pair["k"]: pair.get("v", UNTOLD) for pair in event["updated"]}
     return Change(kind, key, document, revision, updated)

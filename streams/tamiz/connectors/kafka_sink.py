@@ -13,6 +13,7 @@ from tamiz.settings import Kafka
 from tamiz.telemetry.health import health
 
 _PATIENCE_S = 2  # how long to wait for the broker before tending to the source
+_ANY_PARTITION = -1  # which the key then decides
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
 
@@ -40,16 +41,13 @@ class KafkaSink:
             fix = " Raise its max.message.bytes to 1000000." if error.code() in _TOO_LARGE else ""
             raise UndeliveredError(f"Cannot write to Kafka: {explain(topic, error)}.{fix}")
 
-    def flush(self, while_waiting: Hold) -> None:
-        """Nothing is kept back."""
-
     def close(self) -> None:
         self._producer.close()
 
     def _send(
         self, records: Sequence[Record], while_waiting: Hold
     ) -> list[tuple[tuple[str, bytes | None, bytes], KafkaError]]:
-        failures = []
+        failures, produce = [], self._producer.produce
 
         def on_failure(error: KafkaError | None, sent: Message) -> None:
             if error is not None:
@@ -64,7 +62,10 @@ class KafkaSink:
         for topic, key, value, headers in records:
             while True:
                 try:
-                    self._producer.produce(topic, value, key, headers=headers, callback=on_failure)
+                    if headers:
+                        produce(topic, value, key, callback=on_failure, headers=headers)
+                    else:  # Keywords would nearly double the time of the call.
+                        produce(topic, value, key, _ANY_PARTITION, on_failure)
                 except BufferError:
                     if len(self._producer):
                         drain()

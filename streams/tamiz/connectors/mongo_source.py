@@ -1,7 +1,7 @@
 """What capture reads, and the checkpoint that it resumes from."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from threading import Event
 from typing import Any, TypeVar
@@ -66,24 +66,25 @@ class MongoSource:
         self.commit(None)
         log.info("Watching %s from %s", self._database.name, origin)
 
-    def read(self) -> Sequence[Change]:
+    def read(self) -> Sequence[Iterable[Change]]:
+        """The live changes, and then the backfill's page."""
         if self._ending:
             raise gone(self._database, self._ending, self._read_to)
         self.hold()
-        changes, token, self._written_at, self._ending = self._surviving(self._feed.read)
-        is_busy, now = bool(changes), time.time()
+        changes, size, token, self._written_at, self._ending = self._surviving(self._feed.read)
+        parts, now = [changes] if size else [], time.time()
         self._reach(token, datetime.fromtimestamp(self._written_at or now, UTC))
         metrics.behind.set(max(now - (self._written_at or now), 0))
         if (progress := self._read_to.backfill) and not progress.is_done and not self._ending:
             page, progress = self._backfill.page(progress)
-            self._read_to, is_busy = self._read_to._replace(backfill=progress), True
-            changes += page
+            self._read_to = self._read_to._replace(backfill=progress)
+            parts.append(page)
             if progress.is_done:
                 self._save_by = 0
                 log.info("The backfill has read the whole collection.")
-        if is_busy:
+        if parts:
             self._save_by = min(self._save_by, time.monotonic() + _SAVE_BUSY_S)
-        return changes
+        return parts
 
     def commit(self, durable: Durable) -> None:
         if self._written_at:

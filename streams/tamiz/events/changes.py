@@ -73,19 +73,16 @@ class ChangeReader:
     def read(self, change: Change) -> Message | Skip:
         """Raises UnreadableError."""
         kind, key, document, revision, _ = change
-        name = as_string(key)
+        name = key if type(key) is str else as_string(key)
         if kind is _WRITE:
             is_known = key is not None and (name in self._recent or name in self._older)
             kind = Kind.REPLACE if is_known else Kind.INSERT
-        if kind is _INSERT and document is not None:
+        if kind is _INSERT and document is not None:  # as nearly all are
             self._remember(name, document)
-            message, marks = self._mapping.to_message(document), None
-        else:
-            message, marks = self._other(kind, change, name), _MARKS.get(kind)
-        if type(message) is dict:
-            message["revision"] = revision
-            if marks:
-                message.update(marks)
+            if type(message := self._mapping.to_message(document)) is dict:
+                message["revision"] = revision
+        elif type(message := self._other(kind, change, name)) is dict:
+            message.update(_MARKS.get(kind, {}), revision=revision)
             # Only then is the text known to be new: a whole document is also saved for a "like".
             if kind is Kind.UPDATE and any(map(self._text.match, change.updated)):
                 message["edited_at"] = message.get("edited_at") or revision

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable
 from fnmatch import translate
-from operator import methodcaller
 from typing import Any
 
 from tamiz.errors import SettingsError
@@ -124,7 +123,9 @@ class FieldMapping:
         """Without its revision. Raises UnreadableError, though never for a private document."""
         if self._rules and (rule := self.rule_for(document)):
             return Skip(rule.skip) if rule.skip else self.deletion_of(document)
-        visibility = self._visibility(document)
+        stored = self.stored_visibility(document)
+        is_plain = type(stored) is str
+        visibility = self._meanings.get(stored) if is_plain else self._meaning(stored, document)
         if visibility not in self._readable:
             return NOT_PUBLIC if visibility else UNKNOWN_VISIBILITY
         text = self.text_of(document)
@@ -169,7 +170,9 @@ class FieldMapping:
                 return None if key is None else value_at(self._look_up(root, key), rest)
 
             return looked_up
-        return (lambda document: value_at(document, parts)) if rest else methodcaller("get", root)
+        if rest:
+            return lambda document: value_at(document, parts)
+        return lambda document: document.get(root)
 
     def _first_of(self, paths: list[str]) -> Getter:
         getters = list(map(self.getter, paths))
@@ -184,12 +187,11 @@ class FieldMapping:
 
         return first
 
-    def _visibility(self, document: Document) -> str | None:
-        stored = self.stored_visibility(document)
+    def _meaning(self, stored: Any, document: Document) -> str | None:
         if stored is None and self._lacks_its_room(document):
             return None
         try:
-            return self._meanings.get(stored if type(stored) is str else from_extended(stored))
+            return self._meanings.get(from_extended(stored))
         except TypeError:  # an array or a document
             return None
 

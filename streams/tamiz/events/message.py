@@ -90,7 +90,7 @@ def fault(identifier: str | None, text: Any) -> str:
         return f"`id` must be a number or a string of 1 to {LONGEST_FIELD:,} characters"
     if not isinstance(text, str):
         return "`text` is missing" if text is None else "`text` is not a string"
-    return too_long(text) or ""
+    return "" if len(text) <= LONGEST_TEXT else too_long(text) or ""
 
 
 def rows_by_community(messages: Sequence[Message]) -> dict[str, list[int]]:
@@ -112,16 +112,17 @@ def tidied(message: Mapping[str, Any]) -> Message:
         return deletion(message["id"], message["revision"])
     tidy = {"id": message["id"], "text": message["text"]}
     for name in DESCRIPTIVE_FIELDS:
-        if (value := message.get(name)) is not None:
-            tidy[name] = field_text(value)
-    if sent_at := time_text(message.get("sent_at")):
+        if name in message and (value := message[name]) is not None:
+            is_tidy = type(value) is str and len(value) <= LONGEST_FIELD
+            tidy[name] = value if is_tidy else field_text(value)
+    if "sent_at" in message and (sent_at := time_text(message["sent_at"])):
         tidy["sent_at"] = sent_at
     if (edited_at := message.get("edited_at")) and (edited_at := time_text(edited_at)):
         tidy["edited_at"] = edited_at
     tidy["visibility"] = message.get("visibility") or "public"
     tidy["revision"] = message["revision"]
     for mark in MARKS:
-        if message.get(mark) is True:
+        if mark in message and message[mark] is True:
             tidy[mark] = True
     return tidy
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import orjson
 from bson import UUID_SUBTYPE, ObjectId, Timestamp, json_util
 from bson.errors import BSONError
 
@@ -15,7 +16,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _NEXT_UNIT_FROM = 1e11  # as seconds this is the year 5138; as milliseconds, 1973
 _EXACT_FLOATS = 2**53
-_STEPS_A_SECOND = 1_000_000
+_STEPS_A_SECOND, _LAST_STEP = 1_000_000, 999_999
 # What libraries raise on a value of a shape that they do not expect.
 MALFORMED = (
     ArithmeticError,
@@ -55,6 +56,8 @@ def as_string(value: Any) -> str:
     """Of any value, as MongoDB takes any for an id."""
     if type(value) is str:
         return value
+    if type(value) is ObjectId:
+        return value.binary.hex()
     try:
         return read_id(value) or json_util.dumps(value, ensure_ascii=False)
     except MALFORMED:
@@ -104,13 +107,15 @@ def iso_time(moment: datetime) -> str:
 
 def time_text(value: Any) -> str | None:
     if type(value) is datetime and value.tzinfo is None:  # as pymongo gives each
-        return value.isoformat("T", "milliseconds" if value.microsecond else "seconds") + "Z"
+        written = orjson.dumps(value).decode()  # in quotes, and much sooner than `isoformat`
+        return written[1 : 24 if value.microsecond else 20] + "Z"
     return iso_time(moment) if (moment := read_time(value)) else None
 
 
 def revision_at(cluster_time: Timestamp) -> int:
     """Ordered as cluster times are, and small enough for a JavaScript number."""
-    return cluster_time.time * _STEPS_A_SECOND + min(cluster_time.inc, _STEPS_A_SECOND - 1)
+    step = cluster_time.inc
+    return cluster_time.time * _STEPS_A_SECOND + (step if step < _LAST_STEP else _LAST_STEP)
 
 
 def cluster_time_of(revision: int) -> Timestamp:

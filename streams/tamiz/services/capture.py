@@ -1,8 +1,9 @@
 """`tamiz capture`: MongoDB's change stream to `chat-messages`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from threading import Event
 
 from bson import json_util
@@ -23,7 +24,7 @@ from tamiz.events.activity import Activity
 from tamiz.events.changes import Change, ChangeReader, Kind
 from tamiz.events.dead_letters import COLLECTION, DOCUMENT, REVISION, Original, dead_letter
 from tamiz.events.mapping import FieldMapping
-from tamiz.events.message import NO_TEXT, UNKNOWN_VISIBILITY, Skip, tidied
+from tamiz.events.message import NO_TEXT, UNKNOWN_VISIBILITY, tidied
 from tamiz.events.records import Record, UnreadableError, keyed_by_id
 from tamiz.events.values import LONGEST_FIELD, as_string
 from tamiz.services.activity import ReportingSink
@@ -33,7 +34,7 @@ from tamiz.telemetry.logs import log
 from tamiz.telemetry.metrics import DEAD, SENT, Tally
 
 _DELETIONS = "deletions"
-_LIKELY_MISTAKES = {
+_LIKELY_MISTAKES: dict[str, str] = {
     UNKNOWN_VISIBILITY: "Check visibility and visibility_values under [fields].",
     NO_TEXT: "If most are, check text under [fields].",
 }
@@ -118,24 +119,27 @@ class _Converter:
         self._scout, self._has_looked = Scout(database, changing(mapping.paths.privacy)), False
         self._reader = ChangeReader(mapping, self._made_visible_since)
 
-    def __call__(self, changes: Sequence[Change]) -> list[Record]:
-        records, counts, self._has_looked = [], self._tally.counts, False
-        for change in changes:
+    def __call__(self, parts: Sequence[Iterable[Change]]) -> list[Record]:
+        records, deletions, dead, self._has_looked = [], 0, [], False
+        read, topic = self._reader.read, self._topics.messages
+        for change in chain.from_iterable(parts):
             try:
-                message = self._reader.read(change)
+                message = read(change)
             except UnreadableError as error:
-                records.append(self._dead_letter(change, error))
+                dead.append(self._dead_letter(change, error))
                 continue
-            if isinstance(message, Skip):
-                if not self._tally.skipped[message] and message in _LIKELY_MISTAKES:
-                    log.warning(
-                        "A document was skipped (%s). %s", message, _LIKELY_MISTAKES[message]
-                    )
-                self._tally.skipped[message] += 1
+            if type(message) is dict:
+                records.append(keyed_by_id(topic, tidied(message)))
+                deletions += "text" not in message
             else:
-                records.append(keyed_by_id(self._topics.messages, tidied(message)))
-                counts[SENT if "text" in message else _DELETIONS] += 1
-        return records
+                self._skip(str(message))
+        self._tally.counts.update({SENT: len(records) - deletions, _DELETIONS: deletions})
+        return records + dead
+
+    def _skip(self, reason: str) -> None:
+        if not self._tally.skipped[reason] and reason in _LIKELY_MISTAKES:
+            log.warning("A document was skipped (%s). %s", reason, _LIKELY_MISTAKES[reason])
+        self._tally.skipped[reason] += 1
 
     def _made_visible_since(self, change: Change) -> bool:
         if not self._has_looked:  # Once will do, as the whole batch was looked up before.

@@ -7,5 +7,6 @@ revision, down_revision = "0003", "0002"
 
 
 def upgrade() -> None:
-    scoped = sa.Column("scoped", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("cases", scoped)
+    op.add_column(
+        "cases", sa.Column("scoped", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
