@@ -49,6 +49,13 @@ def test_a_message_that_makes_scoring_raise_is_dead_lettered_alone(kafka, fast, 
     assert "poison" not in repr(headers)
 
 
+def test_an_update_is_not_called_flagged_for_another_communitys_message(kafka, fast):
+    (edit,) = insults(1, revision=2, community="mar")
+    kafka.send(edit, edit | {"community": "sol", "text": "hola"})
+    _, *updates = (json.loads(record.value) for record in moderated(kafka, fast))
+    assert {u["community"]: u["flagged"] for u in updates} == {"mar": True, "sol": False}
+
+
 def test_a_model_that_scores_nothing_stops_the_worker_instead(kafka, fast):
     kafka.send(*insults(3))
     with pytest.raises(ValueError, match="Hola"):

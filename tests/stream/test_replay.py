@@ -61,6 +61,15 @@ def test_it_reports_the_differences_and_disturbs_nothing(kafka, past):
     assert (kafka.committed(), *written) == (0, 3, 0, 0)
 
 
+def test_communities_that_share_an_id_each_get_their_flag(kafka):
+    message = {"id": "m", "text": INSULT, "revision": 1}
+    kafka.send(*(message | {"community": name} for name in ("mar", "sol", 7)))
+    earlier = (message | {"score": 0.9, "community": name} for name in ("7", None))
+    kafka.send(*earlier, topic=kafka.topics.flags)
+    report = replay(kafka)
+    assert (report["flagged"], report["newly_flagged"]["count"]) == (3, 1)
+
+
 def test_only_publish_touches_the_flags_topic(kafka, past):
     refused = kafka.run("replay", "--topic", kafka.topics.flags)
     assert (refused.returncode, "--publish" in refused.stderr) == (1, True)

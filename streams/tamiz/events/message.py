@@ -19,6 +19,7 @@ from tamiz.vocabulary import UNASSIGNED
 # Its `id` is a string, and so is its `text`, which a deletion lacks. The rest is as it was sent,
 # until `tidied`.
 Message = dict[str, Any]
+Version = tuple[str, str, int]  # its community, id and revision
 
 DESCRIPTIVE_FIELDS = (
     "community",
@@ -93,12 +94,21 @@ def fault(identifier: str | None, text: Any) -> str:
     return "" if len(text) <= LONGEST_TEXT else too_long(text) or ""
 
 
+def community_of(event: Mapping[str, Any]) -> str:
+    name = event.get("community")
+    return UNASSIGNED if name is None else field_text(name)
+
+
+def version_of(event: Mapping[str, Any]) -> Version:
+    """The same for a message and its flag. Two communities may use one id."""
+    return community_of(event), event["id"], event["revision"]
+
+
 def rows_by_community(messages: Sequence[Message]) -> dict[str, list[int]]:
     rows: dict[str, list[int]] = {}
     for row, message in enumerate(messages):
-        name = message.get("community")
-        if type(name) is not str:
-            name = UNASSIGNED if name is None else field_text(name)
+        if type(name := message.get("community")) is not str:
+            name = community_of(message)
         if name in rows:
             rows[name].append(row)
         else:

@@ -11,7 +11,7 @@ from tamiz.events.activity import Activity
 from tamiz.events.dead_letters import CONNECT, Original, dead_letter
 from tamiz.events.erasure import Erasures
 from tamiz.events.flag import Raised, decide
-from tamiz.events.message import Message
+from tamiz.events.message import Message, version_of
 from tamiz.events.policy import Policies
 from tamiz.events.reading import RecordReader
 from tamiz.events.records import Record, keyed_by_id
@@ -77,8 +77,8 @@ class Moderation:
             message["edited"] = False  # An update would call it harmless.
 
         changed = [m for m in messages if m.get("edited") is True or "text" not in m]
-        flagged = {(flag["id"], flag["revision"]) for flag in flags} if changed else set()
-        updates = [update_of(m, (m["id"], m["revision"]) in flagged) for m in changed]
+        flagged = set(map(version_of, flags)) if changed else set()
+        updates = [update_of(m, version_of(m) in flagged) for m in changed]
         scored = len(with_text) - len(unscored)
         tally.counts.update(
             {SCORED: scored, FLAGGED: len(flags), UPDATES: len(updates), DEAD: len(failures)}

@@ -16,7 +16,7 @@ from tamiz.connectors.topic_range import Missing, Period, TopicReader
 from tamiz.detect.detector import Detector
 from tamiz.errors import ServiceError
 from tamiz.events.flag import Flag
-from tamiz.events.message import NOT_PUBLIC, Message
+from tamiz.events.message import NOT_PUBLIC, Message, Version, version_of
 from tamiz.events.policy import Policies
 from tamiz.events.reading import RecordReader, read_flag
 from tamiz.events.values import iso_time
@@ -24,8 +24,7 @@ from tamiz.services.batches import read_all
 from tamiz.services.moderation import raised_by
 from tamiz.settings import Settings
 from tamiz.telemetry.metrics import Tally
-
-Version = tuple[str, int]  # a message's id and revision
+from tamiz.vocabulary import UNASSIGNED
 
 UNREADABLE = "unreadable"
 _EXAMPLES = 10
@@ -100,7 +99,7 @@ class InArchive:
 
     def flags(self, period: Period) -> Iterator[Flag]:
         for rows in self._flags.batches(period):
-            yield from rows.select(["id", "revision", "score", "replayed"]).to_pylist()
+            yield from rows.select(["community", "id", "revision", "score", "replayed"]).to_pylist()
 
     def missing(self) -> list[Missing]:
         return self._messages.missing + self._flags.missing
@@ -141,13 +140,13 @@ class Replay:
             self._scored += len(messages) - len(unscored)
             fresh = []
             for flag in flags:
-                if (version := (flag["id"], flag["revision"])) not in counted:
+                if (version := version_of(flag)) not in counted:
                     counted.add(version)
                     fresh.append(flag | self._past.marks)
-                    if earlier.pop(version, None) is None:
+                    if _taken(earlier, version) is None:
                         self._newly.add(flag, flag["score"])
             for message in messages if earlier else ():
-                if (score := earlier.pop((message["id"], message["revision"]), None)) is not None:
+                if (score := _taken(earlier, version_of(message))) is not None:
                     self._no_longer.add(message, score)
             self._flagged += len(fresh)
             report(share, f"{self._scored:,} scored, {self._flagged:,} flagged")
@@ -181,9 +180,14 @@ class Replay:
         """A flag may come any time after its message. Those of other replays do not count."""
         since = self._period.since
         return {
-            (flag["id"], flag["revision"]): flag["score"]
+            version_of(flag): flag["score"]
             for flag in self._past.flags(Period(since and since - _CLOCKS_DIFFER_BY))
             if not flag.get("replayed")
             and type(flag.get("revision")) is int
             and type(flag.get("score")) in (int, float)
         }
+
+
+def _taken(scores: dict[Version, float], version: Version) -> float | None:
+    """The earlier flag has no community if the mapping has been mended since."""
+    return scores.pop(version if version in scores else (UNASSIGNED, *version[1:]), None)
