@@ -58,6 +58,7 @@ def test_on_request_the_scored_messages_are_kept_by_day_and_a_stop_writes_them(k
         "author": {"a": 1},
         "revision": 2**63,
         "sent_at": [],
+        "edited_at": 0,  # As 1970, an erasure would cover all that its author writes later.
     }
     kafka.send(odd, partition=0, timestamp=now - DAY)
     private = {"id": 2, "text": "secret", "visibility": "direct"}
@@ -71,6 +72,7 @@ def test_on_request_the_scored_messages_are_kept_by_day_and_a_stop_writes_them(k
         pq.read_table(f"archive/{kafka.topics.messages}").sort_by("kafka_offset").to_pylist()
     )
     assert (first["text"], first["chat"], first["revision"]) == ("\ufffd", "5", 0)
+    assert (first["sent_at"], first["edited_at"], first["visibility"]) == (None, None, "public")
     assert (second["id"], second["text"], second["deleted"]) == ("1", None, True)
     assert first["date"] < second["date"]
 

@@ -17,19 +17,10 @@ from tamiz.archive.files import Place, content_of, opened, places
 from tamiz.archive.folders import Folders
 from tamiz.archive.rows import PRODUCED_AT
 from tamiz.connectors.topic_range import moment_at
-from tamiz.events.erasure import Erasures
+from tamiz.events.erasure import TELLING, Erasures
 
 _PERSONAL = ("text", "spans", "author", "edited_by")
-_TELLING = (
-    "author",
-    "sent_at",
-    "edited_at",
-    "scored_at",
-    "edited",
-    "historical",
-    "replayed",
-    PRODUCED_AT,
-)
+_TELLING = (*TELLING, PRODUCED_AT)
 
 
 class Cleaned(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from confluent_kafka import Message as KafkaRecord
 
-from tamiz.events.message import Message
+from tamiz.events.message import MENDS, Message
 from tamiz.events.values import field_text, read_time
 from tamiz.tables.encoding import well_formed
 
@@ -89,25 +89,24 @@ def table_of(
 def _array(name: str, kind: pa.DataType, column: list[Any]) -> pa.Array:
     if kind == pa.bool_():
         return pa.array([value is True for value in column], kind)
-    if name in _DESCRIBING:
-        column = [v if v is None else field_text(v) for v in column]
-    elif name == "visibility":
-        column = [value or "public" for value in column]
-    elif kind == _TIME:
-        return _times(column)
+    if kind == _TIME:
+        return _times(name, column)
+    if name in MENDS:
+        column = list(map(MENDS[name], column))
     try:
         return pa.array(column, kind)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
         return pa.array([_fitting(value, kind) for value in column], kind)
 
 
-def _times(column: list[Any]) -> pa.Array:
+def _times(name: str, column: list[Any]) -> pa.Array:
     with suppress(pa.ArrowException, TypeError, ValueError):  # Most are ISO text with a zone.
         times = pa.array(column, pa.string()).cast(_TIME)
         counts = times.cast(pa.int64()).fill_null(0).to_numpy()
         if counts.min() >= 0 and counts.max() <= _LAST_MILLISECOND:
             return times
-    return pa.array(list(map(read_time, column)), _TIME)
+    mend = MENDS.get(name, MENDS["sent_at"])  # which says whether 0 is a time
+    return pa.array([read_time(time or mend(time)) for time in column], _TIME)
 
 
 def _fitting(value: Any, kind: pa.DataType) -> Any:

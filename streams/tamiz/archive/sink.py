@@ -20,7 +20,7 @@ from tamiz.archive.cleaning import without_erased
 from tamiz.archive.files import Footer, Place, encoded, footer_of, places
 from tamiz.archive.folders import Folders, trouble
 from tamiz.archive.rows import OFFSET, PRODUCED_AT
-from tamiz.connectors.kafka_source import Follower
+from tamiz.connectors.kafka_source import Follower, resumed_at
 from tamiz.connectors.pump import Hold, Partition
 from tamiz.errors import ServiceError
 from tamiz.events.erasure import Erasures
@@ -79,7 +79,6 @@ class ArchiveSink(Follower):
         self._durable: dict[Partition, int] = {}
 
     def assigned(self, ends: dict[Partition, range | None]) -> dict[Partition, int]:
-        """Each starts at the last record in its files, which must be the same record still."""
         footers = self._retrying(lambda: self._last_files(list(ends)), lambda: None)
         starts = {}
         for partition, held in ends.items():
@@ -87,14 +86,14 @@ class ArchiveSink(Follower):
                 self._shelves[partition] = _Shelf(None, -1 if held is None else held.start - 1)
                 starts[partition] = OFFSET_BEGINNING
                 continue
-            if held is not None and last.last >= held.stop:
+            if (start := resumed_at(last.last, held)) is None:
                 raise self._another_topic(partition)
             if last.pseudonyms != self._pseudonyms:
                 warn_now_and_then(
                     "archive.pseudonym_key has changed, so each author gets a second pseudonym."
                 )
             self._shelves[partition] = _Shelf(last, last.last, taken_to=last.last)
-            starts[partition] = last.last + (held is not None and last.last < held.start)
+            starts[partition] = start
         return starts
 
     def revoked(self, partitions: set[Partition]) -> None:
@@ -198,10 +197,8 @@ class ArchiveSink(Follower):
 
 def _next_file(rows: pa.Table, gaps: list[int]) -> pa.Table:
     """The first rows, up to another day or to records that were lost."""
-    days, offsets = (
-        rows[PRODUCED_AT].cast(pa.int64()).to_numpy() // _DAY_MS,
-        rows[OFFSET].to_numpy(),
-    )
+    days = rows[PRODUCED_AT].cast(pa.int64()).to_numpy() // _DAY_MS
+    offsets = rows[OFFSET].to_numpy()
     # Producers whose clocks differ by days would make a file of each record, so late ones stay.
     is_orderly = np.count_nonzero(np.diff(days)) <= _MOST_DAYS_A_ROLL
     ends = np.flatnonzero(days != days[0] if is_orderly else days > days[0])[:1].tolist()

@@ -7,13 +7,11 @@ from typing import Generic, TypeVar
 
 from confluent_kafka import Message
 
-from tamiz.connectors.kafka_sink import KafkaSink
 from tamiz.connectors.topic_range import TopicReader
 from tamiz.connectors.topics import require_compacted
 from tamiz.errors import ServiceError
 from tamiz.events.erasure import Erasure, Erasures, read_erasure
 from tamiz.events.policy import Policies, Policy, read_policy
-from tamiz.events.records import Record
 from tamiz.settings import Kafka, Settings
 from tamiz.telemetry.health import health
 
@@ -26,19 +24,6 @@ def saved_rows(kafka: Kafka, topic: str) -> dict[bytes, bytes]:
     batches = TopicReader(kafka, topic).batches(on_poll=health.beat)
     rows = {record.key() or b"": record.value() for batch in batches for record in batch}
     return {key: value for key, value in rows.items() if value is not None}
-
-
-class CompactedTable:
-    def __init__(self, kafka: Kafka, topic: str, sink: KafkaSink) -> None:
-        require_compacted(kafka, topic)
-        self._kafka, self._topic, self._sink = kafka, topic, sink
-
-    def read(self) -> dict[bytes, bytes]:
-        return saved_rows(self._kafka, self._topic)
-
-    def put(self, key: bytes, value: bytes) -> None:
-        """Returns once the row is durable."""
-        self._sink.write([Record(self._topic, key, value)], health.beat)
 
 
 class Followed(Generic[Row, Whole]):

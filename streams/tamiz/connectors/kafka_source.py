@@ -30,7 +30,7 @@ _LAG_EVERY_S = 1
 class Follower:
     """For whatever keeps something of the partitions that are read."""
 
-    def __init__(self, on_revoke: Callable[[], None]) -> None:
+    def __init__(self, on_revoke: Callable[[], None] = lambda: None) -> None:
         self._on_revoke = on_revoke
 
     def assigned(self, ends: dict[Partition, range | None]) -> dict[Partition, int]:
@@ -44,6 +44,16 @@ class Follower:
         """Kafka deleted these before they were read."""
 
 
+def resumed_at(last: int, held: range | None) -> int | None:
+    """Where a follower starts that has kept up to `last`. None if the topic must be a new one.
+
+    It reads that record again, if Kafka still has it, to see that it is the same record.
+    """
+    if held is None:
+        return last
+    return None if last >= held.stop else last + (last < held.start)
+
+
 def runs(batch: Sequence[Message]) -> Iterator[tuple[Partition, list[Message]]]:
     """Its stretches of records from one partition."""
     for topic, of_topic in groupby(batch, Message.topic):
@@ -53,8 +63,14 @@ def runs(batch: Sequence[Message]) -> Iterator[tuple[Partition, list[Message]]]:
 
 class KafkaSource:
     def __init__(
-        self, kafka: Kafka, topics: list[str], group: str, most_bytes: int, follower: Follower
+        self,
+        kafka: Kafka,
+        topics: list[str],
+        group: str,
+        most_bytes: Callable[[], int],
+        follower: Follower,
     ) -> None:
+        """`most_bytes` is called before each batch, for its size."""
         self._topics, self._group, self._most_bytes = topics, group, most_bytes
         self._follower, self._consumer = follower, clients.consumer(kafka, group)
         self._waiting: list[Message] = []  # polled, and not yet handed out
@@ -66,13 +82,14 @@ class KafkaSource:
         self._consumer.subscribe(topics, on_assign=self._assigned, on_revoke=self._revoked)
 
     def read(self) -> Sequence[Message]:
+        most_bytes = self._most_bytes()
         if self._paused:
             self._consumer.resume(self._consumer.assignment())
             self._paused = False
         if not self._waiting:
             self._poll(_POLL_S)
         sizes = list(accumulate(map(len, self._waiting)))
-        fitting = bisect_right(sizes, self._most_bytes) or 1
+        fitting = bisect_right(sizes, most_bytes) or 1
         batch, self._waiting = self._waiting[:fitting], self._waiting[fitting:]
         for partition, run in runs(batch):
             if run[0].offset() != self._next.get(partition):

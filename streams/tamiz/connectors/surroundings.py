@@ -29,14 +29,10 @@ class Surroundings:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._database = settings, Database(settings.mongo)
         paths = self._mapping().paths
-        self._chat_paths, self._time_paths = (
-            paths.own(paths.by_name["chat"]),
-            paths.by_name["sent_at"],
-        )
-        self._id_path, self._projection = (
-            settings.fields.id,
-            dict.fromkeys(outermost(paths.read), 1),
-        )
+        self._chat_paths = paths.own(paths.by_name["chat"])
+        self._time_paths = paths.by_name["sent_at"]
+        self._id_path = settings.fields.id
+        self._projection = dict.fromkeys(outermost(paths.read), 1)
 
     def around(self, identifier: str, community: str, chat: str, at: int) -> list[Message]:
         """In order, with the message itself if it is still there. Raises ServiceError."""

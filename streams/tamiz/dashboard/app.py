@@ -116,21 +116,15 @@ def _explain(request: Request, error: Exception) -> Response:
     elif isinstance(error, RefusedError):
         said = error.said_in(visit.language)
     elif isinstance(error, ForgedError):
-        status, said = (
-            HTTPStatus.FORBIDDEN,
-            _("That form is out of date. Load the page again, with cookies allowed."),
-        )
+        status = HTTPStatus.FORBIDDEN
+        said = _("That form is out of date. Load the page again, with cookies allowed.")
     elif isinstance(error, StoreUnavailableError):
         warn_now_and_then(str(error))
-        status, said = (
-            HTTPStatus.SERVICE_UNAVAILABLE,
-            _("The database does not answer. Try again in a moment."),
-        )
+        status = HTTPStatus.SERVICE_UNAVAILABLE
+        said = _("The database does not answer. Try again in a moment.")
     else:
-        status, said = (
-            HTTPStatus.INTERNAL_SERVER_ERROR,
-            _("Something went wrong in tamiz. Its log says where."),
-        )
+        status = HTTPStatus.INTERNAL_SERVER_ERROR
+        said = _("Something went wrong in tamiz. Its log says where.")
 
     if visit.is_script:
         return JSONResponse({"message": said}, status, _HEADERS)

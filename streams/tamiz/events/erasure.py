@@ -17,6 +17,8 @@ _HEX = re.compile("[0-9a-f]{64,128}")
 _MAY_BE_OLD = ("historical", "replayed", "edited")
 _AUTHORS_KEPT = 100_000
 
+TELLING = ("author", "sent_at", "edited_at", "scored_at", *_MAY_BE_OLD)  # all that `cover` reads
+
 
 class Erasure(NamedTuple):
     """The key of the hash travels with it, so that no reader can lack it and let the text back."""

@@ -1,13 +1,13 @@
 """The Message: what `chat-messages` carries."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from hashlib import blake2b
 from typing import Any
 
 from tamiz.events.records import UnreadableError
 from tamiz.events.values import (
     LONGEST_FIELD,
-    field_text,
+    optional_text,
     read_id,
     revision_of_edit,
     time_text,
@@ -34,6 +34,16 @@ MARKS = ("edited", "historical", "scoped")
 OUR_FIELDS = frozenset(
     ["id", "text", "sent_at", "edited_at", "visibility", "revision", "deleted"]
 ).union(DESCRIPTIVE_FIELDS, MARKS)
+PUBLIC = "public"
+
+# How each optional field gets its stated type. None leaves it out.
+MENDS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(DESCRIPTIVE_FIELDS, optional_text),
+    "sent_at": time_text,
+    "edited_at": lambda value: time_text(value) if value else None,
+    "visibility": lambda value: value or PUBLIC,
+    **dict.fromkeys(MARKS, lambda value: value is True or None),
+}
 
 _LARGEST_REVISION = 2**63 - 1
 _COUNTED_REVISIONS = range(2, 10**9)  # Larger ones are times, which a first version has too.
@@ -47,6 +57,7 @@ NOT_PUBLIC = Skip("not public")
 UNKNOWN_VISIBILITY = Skip("unknown visibility")
 NO_TEXT = Skip("no text")
 ERASED = Skip("erased")
+UNREADABLE = Skip("unreadable")
 
 
 def deletion(identifier: str, revision: int | None) -> Message:
@@ -62,7 +73,7 @@ def checked(message: Message, readable: Set[str]) -> Message | Skip:
         return deletion(identifier, message.get("revision"))
 
     visibility = message.get("visibility")
-    if visibility is not None and visibility != "public":
+    if visibility is not None and visibility != PUBLIC:
         visibility = visibility.strip().lower() if isinstance(visibility, str) else ""
         if visibility not in readable:
             return NOT_PUBLIC if visibility in ("group", "direct") else UNKNOWN_VISIBILITY
@@ -94,21 +105,16 @@ def fault(identifier: str | None, text: Any) -> str:
     return "" if len(text) <= LONGEST_TEXT else too_long(text) or ""
 
 
-def community_of(event: Mapping[str, Any]) -> str:
-    name = event.get("community")
-    return UNASSIGNED if name is None else field_text(name)
-
-
 def version_of(event: Mapping[str, Any]) -> Version:
     """The same for a message and its flag. Two communities may use one id."""
-    return community_of(event), event["id"], event["revision"]
+    return optional_text(event.get("community")) or UNASSIGNED, event["id"], event["revision"]
 
 
 def rows_by_community(messages: Sequence[Message]) -> dict[str, list[int]]:
     rows: dict[str, list[int]] = {}
     for row, message in enumerate(messages):
         if type(name := message.get("community")) is not str:
-            name = community_of(message)
+            name = optional_text(name) or UNASSIGNED
         if name in rows:
             rows[name].append(row)
         else:
@@ -121,19 +127,11 @@ def tidied(message: Mapping[str, Any]) -> Message:
     if "text" not in message:
         return deletion(message["id"], message["revision"])
     tidy = {"id": message["id"], "text": message["text"]}
-    for name in DESCRIPTIVE_FIELDS:
-        if name in message and (value := message[name]) is not None:
-            is_tidy = type(value) is str and len(value) <= LONGEST_FIELD
-            tidy[name] = value if is_tidy else field_text(value)
-    if "sent_at" in message and (sent_at := time_text(message["sent_at"])):
-        tidy["sent_at"] = sent_at
-    if (edited_at := message.get("edited_at")) and (edited_at := time_text(edited_at)):
-        tidy["edited_at"] = edited_at
-    tidy["visibility"] = message.get("visibility") or "public"
+    for name, mend in MENDS.items():
+        if name in message and (value := mend(message[name])) is not None:
+            tidy[name] = value
+    tidy.setdefault("visibility", PUBLIC)
     tidy["revision"] = message["revision"]
-    for mark in MARKS:
-        if mark in message and message[mark] is True:
-            tidy[mark] = True
     return tidy
 
 

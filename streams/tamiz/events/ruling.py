@@ -125,10 +125,8 @@ def _listed(
     for chunk in chunks(texts):
         tokens, matches = detector.words.find(words, chunk)
         for match in matches:
-            ranges, (start, end) = (
-                listed.setdefault(done + match.message, []),
-                _range(tokens, match),
-            )
+            ranges = listed.setdefault(done + match.message, [])
+            start, end = _range(tokens, match)
             if ranges and start < ranges[-1][1]:
                 start, end = ranges[-1][0], max(end, ranges.pop()[1])
             ranges.append((start, end))

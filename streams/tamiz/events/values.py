@@ -69,6 +69,12 @@ def field_text(value: Any) -> str:
     return (value if type(value) is str else as_string(value))[:LONGEST_FIELD]
 
 
+def optional_text(value: Any) -> str | None:
+    if type(value) is str and len(value) <= LONGEST_FIELD:  # as nearly all are
+        return value
+    return None if value is None else field_text(value)
+
+
 def read_time(value: Any) -> datetime | None:
     """In UTC, which a time with no zone is taken to be in. None if it cannot be read."""
     try:

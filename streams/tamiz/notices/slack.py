@@ -48,10 +48,8 @@ def summary(
 
 
 def _flags(own: list[Outgoing], hook: Webhook, address: str) -> str:
-    ngettext, gravest = (
-        translations(hook.language).ngettext,
-        max(own, key=lambda i: (i.is_urgent, i.score)),
-    )
+    ngettext = translations(hook.language).ngettext
+    gravest = max(own, key=lambda i: (i.is_urgent, i.score))
     event, labels = gravest.event, names_of(bits_of(label for i in own for label in i.labels))
     where = wording.place(
         hook.language, event.get("community", ""), event.get("chat_name") or event.get("chat", "")
@@ -67,10 +65,8 @@ def _flags(own: list[Outgoing], hook: Webhook, address: str) -> str:
 def _decisions(items: Sequence[Outgoing], language: str, address: str) -> str:
     if not items:
         return ""
-    _, states = (
-        translations(language).gettext,
-        [*{i.case: i.event["state"] for i in items}.values()],
-    )
+    _ = translations(language).gettext
+    states = [*{i.case: i.event["state"] for i in items}.values()]
     counts = {state: states.count(state) for state in (CONFIRMED, WRONG, OPEN)}
     line = _("Decisions: %(confirmed)d confirmed, %(wrong)d wrongly flagged, %(open)d reopened")
     link = (

@@ -136,20 +136,14 @@ class Hook:
         return {"type": _TYPES[stream], "timestamp": iso_at(item.happened_at), "data": data}
 
     def _post(self, payload: dict[str, Any], event_id: str) -> None:
-        body, headers = (
-            to_json(payload),
-            {"content-type": "application/json", "user-agent": "tamiz"},
-        )
+        body = to_json(payload)
+        headers = {"content-type": "application/json", "user-agent": "tamiz"}
         if self._signers:
-            identity, moment = (
-                f"msg_{key_of(event_id, payload.get('type', '')).hex()}",
-                datetime.now(UTC),
-            )
+            identity = f"msg_{key_of(event_id, payload.get('type', '')).hex()}"
+            moment = datetime.now(UTC)
             signatures = (signer.sign(identity, moment, body.decode()) for signer in self._signers)
-            headers["webhook-id"], headers["webhook-timestamp"] = (
-                identity,
-                str(int(moment.timestamp())),
-            )
+            headers["webhook-id"] = identity
+            headers["webhook-timestamp"] = str(int(moment.timestamp()))
             headers["webhook-signature"] = " ".join(signatures)
         try:
             # The answer's body is never read, as it could be of any size.

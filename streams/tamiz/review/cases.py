@@ -11,7 +11,7 @@ from tamiz.review.accounts import Account
 from tamiz.review.arrivals import change_key
 from tamiz.review.labels import URGENT, names_of
 from tamiz.review.outgoing import SUGGESTED_MESSAGE
-from tamiz.review.tables import cases, changes, decisions, evidence
+from tamiz.review.tables import REOPEN, cases, changes, decisions, evidence
 
 _IDS = bindparam("ids", type_=BigInteger, expanding=True)
 _CASES = select(cases).where(cases.c.id.in_(_IDS))
@@ -60,7 +60,7 @@ class Case:
         for decision in self.history:
             if decision.action == "undo":
                 stack.pop()
-            elif decision.action == "reopen":
+            elif decision.action == REOPEN:
                 stack.clear()
             elif decision.action != "note":
                 stack.append(decision)

@@ -12,6 +12,7 @@ from tamiz.review.store import Writing, among
 from tamiz.review.tables import (
     CONFIRMED,
     OPEN,
+    REOPEN,
     REPORTED,
     WRONG,
     cases,
@@ -24,8 +25,6 @@ from tamiz.review.words import order_of, plain, searchable
 from tamiz.vocabulary import UNASSIGNED
 
 Row = dict[str, Any]
-
-REOPEN = "reopen"
 
 _GRAVE = URGENT | bits_of(["identity_hate", "sexual_harassment"])
 _UNDECIDED = dict.fromkeys(cases.c.keys()) | {"state": OPEN, "labels": 0, "version": 0}

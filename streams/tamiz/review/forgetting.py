@@ -1,6 +1,6 @@
 """Taking cases out of the store: an erased author's, and those past its retention."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from sqlalchemy import Connection, select
@@ -12,6 +12,7 @@ from tamiz.review.store import (
     Store,
     StoreUnavailableError,
     Writing,
+    among,
     counter,
     in_parts,
     is_sqlite,
@@ -40,10 +41,11 @@ def erase(store: Store, new: Iterable[Erasure]) -> int:
     with store.writing() as writing:
         connection, query = writing.connection, select(*cases.c["id", "author", "at", "filed_at"])
         latest = connection.scalars(everyone.where(cases.c.changed > change))
+        authors.update(filter(covering.until, latest))
         theirs = [
             row
-            for part in in_parts(authors.union(filter(covering.until, latest)))
-            for row in connection.execute(query.where(cases.c.author.in_(part)))
+            for these in among(connection, cases.c.author, authors)
+            for row in connection.execute(query.where(these))
             if min(row.at, row.filed_at) <= (covering.until(row.author) or 0)
         ]
         _remove(writing, [row.id for row in theirs])
@@ -87,13 +89,13 @@ def expire(store: Store, on_step: Callable[[], None] = lambda: None) -> int:
     return len(old)
 
 
-def _remove(writing: Writing, ids: Iterable[int]) -> None:
-    for part in in_parts(ids):
-        for table, column in (
-            (decisions, "case_id"),
-            (evidence, "case_id"),
-            (search, "rowid"),
-            (cases, "id"),
-        ):
-            writing.connection.execute(table.delete().where(table.c[column].in_(part)))
-        writing.insert(tables.removals, [{"case_id": n, "changed": writing.change} for n in part])
+def _remove(writing: Writing, ids: Sequence[int]) -> None:
+    for table, key in (
+        (decisions, "case_id"),
+        (evidence, "case_id"),
+        (search, "rowid"),
+        (cases, "id"),
+    ):
+        for these in among(writing.connection, table.c[key], ids):
+            writing.connection.execute(table.delete().where(these))
+    writing.insert(tables.removals, [{"case_id": n, "changed": writing.change} for n in ids])

@@ -129,14 +129,10 @@ class Contents:
         states, labels, times, scores, text_orders, waits = rest
         coded, known = np.empty((FIELDS, len(rows)), np.int64), len(self.chats.names)
         places = list(zip(kinds, communities, chats, strict=True))
-        coded[CHAT], coded[AUTHOR] = (
-            self.chats.coded(places, chat_names),
-            self.authors.coded(authors, names),
-        )
-        coded[MODEL], coded[STATE] = (
-            self.models.coded(models, models),
-            [*map(_STATE_CODES.__getitem__, states)],
-        )
+        coded[CHAT] = self.chats.coded(places, chat_names)
+        coded[AUTHOR] = self.authors.coded(authors, names)
+        coded[MODEL] = self.models.coded(models, models)
+        coded[STATE] = [*map(_STATE_CODES.__getitem__, states)]
         coded[ID], coded[LABELS], coded[AT] = ids, labels, times
         coded[SCORE], coded[TEXT_ORDER], coded[WAITED] = np.array(scores) * 1e9, text_orders, waits
         coded[LABELS] &= COMBINATIONS - 1

@@ -74,11 +74,9 @@ def verify(store: Store, name: str, password: str, address: str) -> str:
 
 def sign_in(store: Store, name: str, password: str, address: str, hours: float) -> str:
     """Returns the session's token. Raises RefusedError."""
-    password_hash, name, token = (
-        verify(store, name, password, address),
-        plain_name(name),
-        new_token(),
-    )
+    password_hash = verify(store, name, password, address)
+    name = plain_name(name)
+    token = new_token()
     with store.writing() as writing:
         connection, is_same = writing.connection, accounts.c.password_hash == password_hash
         if not connection.scalar(select(accounts.c.name).where(is_same)):  # changed meanwhile

@@ -23,6 +23,7 @@ from sqlalchemy.dialects.postgresql import TSVECTOR
 FLAG, ALERT = "flag", "alert"  # the kinds of case
 OPEN, CONFIRMED, WRONG = STATES = "open", "confirmed", "wrong"
 REPORTED = "reported"  # the reason for a case that a person opened
+REOPEN = "reopen"  # the one action that no person takes
 
 # As SQL text, since a partial index is not used for a condition that has parameters.
 IS_ALARMING = text("alarm_at IS NOT NULL AND state = 'open'")

@@ -19,6 +19,7 @@ from tamiz.connectors.pump import Partition, pump
 from tamiz.connectors.topics import watching_topics
 from tamiz.errors import ServiceError
 from tamiz.events.erasure import Erasures
+from tamiz.events.message import UNREADABLE
 from tamiz.events.reading import RecordReader, read_flag
 from tamiz.services.batches import read_all
 from tamiz.services.running import running
@@ -32,11 +33,9 @@ _EXPIRE_EVERY_S = 3_600
 
 def run_archive(settings: Settings, stop: Event) -> None:
     settings.require("kafka.bootstrap_servers")
-    kafka, archive, pseudonyms = (
-        settings.kafka,
-        settings.archive,
-        Pseudonyms(settings.archive.secret()),
-    )
+    kafka = settings.kafka
+    archive = settings.archive
+    pseudonyms = Pseudonyms(settings.archive.secret())
     topics = [settings.topics.flags, *([settings.topics.messages] * archive.messages)]
     folders = open_folders(archive)
     with (
@@ -51,7 +50,7 @@ def run_archive(settings: Settings, stop: Event) -> None:
             folders, archive, pseudonyms.fingerprint, tally, stop, reader.forget, erasures
         )
         convert = partial(_stretches, settings.topics.flags, reader, pseudonyms, tally, erasures)
-        with closing(KafkaSource(kafka, topics, archive.group_id, _BATCH, sink)) as source:
+        with closing(KafkaSource(kafka, topics, archive.group_id, lambda: _BATCH, sink)) as source:
             pump(source, convert, sink, tally, stop)
 
 
@@ -97,7 +96,7 @@ def _stretches(
         )
         records, values, failures = read_all(read, run, tally, erasures())
         if failures:  # The worker has made dead letters of such messages.
-            tally.skipped["unreadable"] += len(failures)
+            tally.skipped[UNREADABLE] += len(failures)
         rows = table_of(schema, records, values, pseudonyms) if records else None
         stretches.append(Stretch(partition, rows, (run[-1].offset() or 0) + 1))
     return stretches

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from functools import partial
 from itertools import chain
 from threading import Event
 
@@ -10,7 +9,7 @@ from bson import json_util
 
 from tamiz.connectors.change_query import changing
 from tamiz.connectors.checkpoint import Checkpoint, Progress
-from tamiz.connectors.compacted import CompactedTable
+from tamiz.connectors.compacted import saved_rows
 from tamiz.connectors.kafka_sink import KafkaSink
 from tamiz.connectors.lease import Lease, LeaseLostError
 from tamiz.connectors.lookups import Lookups
@@ -18,7 +17,7 @@ from tamiz.connectors.mongo import Database
 from tamiz.connectors.mongo_source import MongoSource, recovery
 from tamiz.connectors.pump import pump
 from tamiz.connectors.scout import Scout
-from tamiz.connectors.topics import watching_topics
+from tamiz.connectors.topics import require_compacted, watching_topics
 from tamiz.errors import ServiceError
 from tamiz.events.activity import Activity
 from tamiz.events.changes import Change, ChangeReader, Kind
@@ -30,6 +29,7 @@ from tamiz.events.values import LONGEST_FIELD, as_string
 from tamiz.services.activity import ReportingSink
 from tamiz.services.running import running
 from tamiz.settings import Settings, Topics
+from tamiz.telemetry.health import health
 from tamiz.telemetry.logs import log
 from tamiz.telemetry.metrics import DEAD, SENT, Tally
 
@@ -63,8 +63,11 @@ def run_capture(
         ):
             sink = KafkaSink(kafka)
             reporting = ReportingSink(sink, Activity(topics.activity, tally.skipped))
-            checkpoints = CompactedTable(kafka, topics.capture_state, sink)
-            save = partial(checkpoints.put, key.encode())
+            require_compacted(kafka, topics.capture_state)
+
+            def save(checkpoint: bytes) -> None:
+                sink.write([Record(topics.capture_state, key.encode(), checkpoint)], health.beat)
+
             while not stop.is_set():
                 # At some later takeover, these options would come as a surprise.
                 if not lease.acquire(stop, patient=not (start_now or backfill)):
@@ -72,7 +75,8 @@ def run_capture(
                         f"Another capture is reading {key}. Stop it, or `tamiz run`, before you "
                         "use --backfill or --start-now."
                     )
-                checkpoint = _checkpoint(checkpoints.read().get(key.encode()), start_now)
+                saved = saved_rows(kafka, topics.capture_state).get(key.encode())
+                checkpoint = _checkpoint(saved, start_now)
                 with closing(
                     MongoSource(database, mapping, checkpoint, save, lease.renew, stop)
                 ) as source:

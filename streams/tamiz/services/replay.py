@@ -16,7 +16,7 @@ from tamiz.connectors.topic_range import Missing, Period, TopicReader
 from tamiz.detect.detector import Detector
 from tamiz.errors import ServiceError
 from tamiz.events.flag import Flag
-from tamiz.events.message import NOT_PUBLIC, Message, Version, version_of
+from tamiz.events.message import NOT_PUBLIC, UNREADABLE, Message, Version, version_of
 from tamiz.events.policy import Policies
 from tamiz.events.reading import RecordReader, read_flag
 from tamiz.events.values import iso_time
@@ -26,7 +26,6 @@ from tamiz.settings import Settings
 from tamiz.telemetry.metrics import Tally
 from tamiz.vocabulary import UNASSIGNED
 
-UNREADABLE = "unreadable"
 _EXAMPLES = 10
 _CLOCKS_DIFFER_BY = timedelta(hours=1)
 

@@ -1,11 +1,7 @@
 """`tamiz worker`: `chat-messages` to `offensive-content`."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from threading import Event
-from typing import Any
-
-from confluent_kafka import Message
 
 from tamiz.connectors.compacted import erasure_table, policy_table
 from tamiz.connectors.kafka_sink import KafkaSink
@@ -28,23 +24,16 @@ from tamiz.telemetry.metrics import DEAD, FLAGGED, SCORED, UPDATES
 _BATCH = 4_000_000
 
 
-class _Messages(KafkaSource):
-    """Takes up a promoted model between batches, as the size of a batch depends on the model."""
-
-    def __init__(self, served: Served, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._served = served
-
-    def read(self) -> Sequence[Message]:
-        self._served.refresh()
-        self._most_bytes = _BATCH // self._served.detector.pipeline.slowness
-        return super().read()
-
-
 def run_worker(settings: Settings, stop: Event) -> None:
     settings.require("kafka.bootstrap_servers")
     kafka, topics, group = settings.kafka, settings.topics, settings.worker.group_id
     served = Served(settings, settings.worker.threads)
+
+    def next_batch_size() -> int:
+        """It depends on the model, so this is when a promoted one is taken up."""
+        served.refresh()
+        return _BATCH // served.detector.pipeline.slowness
+
     with (
         running("worker", settings, SCORED, FLAGGED, UPDATES, DEAD) as tally,
         lookups_on_demand(settings, stop) as look_up,
@@ -54,18 +43,18 @@ def run_worker(settings: Settings, stop: Event) -> None:
         reader = RecordReader(settings, look_up)
         activity = Activity(topics.activity, tally.skipped)
         written = [topics.flags, topics.updates, topics.dead, topics.wellbeing, topics.activity]
-        read = [topics.messages, topics.policies, topics.erasures]
+        read, state = [topics.messages], [topics.policies, topics.erasures]
         with (
-            watching_topics(kafka, [*read, *written], stop),
+            watching_topics(kafka, [*read, *state, *written], stop),
             policy_table(settings).following(stop) as policies,
             erasure_table(settings).following(stop) as erasures,
-            faust_agent(
-                Moderation(
-                    lambda: served.detector, reader, topics, tally, activity, policies, erasures
-                )
-            ) as ask_agent,
-            closing(
-                _Messages(served, kafka, [topics.messages], group, _BATCH, Follower(reader.forget))
-            ) as source,
         ):
-            pump(source, ask_agent, ReportingSink(KafkaSink(kafka), activity), tally, stop)
+            moderation = Moderation(
+                lambda: served.detector, reader, topics, tally, activity, policies, erasures
+            )
+            sink, follower = ReportingSink(KafkaSink(kafka), activity), Follower(reader.forget)
+            with (
+                faust_agent(moderation) as ask_agent,
+                closing(KafkaSource(kafka, read, group, next_batch_size, follower)) as source,
+            ):
+                pump(source, ask_agent, sink, tally, stop)

@@ -64,10 +64,8 @@ def _neighbour(visit: Visit, near: int | None, identifier: str) -> Message | Non
 def _form(
     visit: Visit, missed: Message, near: int | None, chosen: list[str], error: str | None = None
 ) -> Response:
-    status, communities = (
-        HTTPStatus.BAD_REQUEST if error else HTTPStatus.OK,
-        known_communities(visit),
-    )
+    status = HTTPStatus.BAD_REQUEST if error else HTTPStatus.OK
+    communities = known_communities(visit)
     return page(
         visit,
         "report",
