@@ -134,8 +134,7 @@ class Store:
             pool_size=8,
             max_overflow=32,
         )
-        if path:
-            event.listen(self.engine, "connect", _set_pragmas)
+        event.listen(self.engine, "connect", _set_pragmas if path else _send_arrays_in_binary)
         try:
             self._migrate()
         except DBAPIError as error:
@@ -279,6 +278,13 @@ def _write_ahead(connection: Connection) -> None:
             if not tries_left or "locked" not in str(error.orig):
                 raise
             time.sleep(0.1)
+
+
+def _send_arrays_in_binary(connection: Any, _: object) -> None:
+    """As text, psycopg quotes each item with a regular expression."""
+    from psycopg.types.array import ListBinaryDumper
+
+    connection.adapters.register_dumper(list, ListBinaryDumper)
 
 
 def _set_pragmas(connection: sqlite3.Connection, _: object) -> None:
