@@ -118,6 +118,11 @@ def test_pages_hold_exactly_the_fitting_cases_in_order(filled, account, wanted, 
     assert counts.by_label["threat"] == sum("threat" in case.labels for case in expected.values())
 
 
+def test_a_letter_is_made_plain_alike_in_any_company():
+    for char in map(chr, range(0x180)):
+        assert plain(f"Á{char}") + "ж" == plain(f"Á{char}Ж")
+
+
 def test_an_incident_is_one_chat_with_no_long_pause_whatever_the_order_of_arrival(any_store):
     def at(minutes, **fields):
         return file(any_store, flag(sent_at=ago(minutes * MINUTE), **fields))[0]

@@ -31,11 +31,17 @@ class _Plain(dict[int, str]):
 
 
 _PLAIN = _Plain()
+# For `bytes.translate`, which is much faster. 0 marks those that do not stay one such byte.
+_PLAIN_LATIN = bytes(
+    ord(char) if len(char := _PLAIN[code]) == 1 and ord(char) < 256 else 0 for code in range(256)
+)
 
 
 def plain(written: str) -> str:
     """Only letters, digits and spaces."""
-    return written.translate(_PLAIN)
+    latin = written.encode("latin-1", "ignore").translate(_PLAIN_LATIN)
+    is_whole = len(latin) == len(written) and 0 not in latin
+    return latin.decode("latin-1") if is_whole else written.translate(_PLAIN)
 
 
 def searchable(plain_texts: Iterable[str]) -> str:
