@@ -31,9 +31,6 @@ DESCRIPTIVE_FIELDS = (
     "thread",
 )
 MARKS = ("edited", "historical", "scoped")
-OUR_FIELDS = frozenset(
-    ["id", "text", "sent_at", "edited_at", "visibility", "revision", "deleted"]
-).union(DESCRIPTIVE_FIELDS, MARKS)
 PUBLIC = "public"
 
 # How each optional field gets its stated type. None leaves it out.
@@ -44,6 +41,7 @@ MENDS: dict[str, Callable[[Any], Any]] = {
     "visibility": lambda value: value or PUBLIC,
     **dict.fromkeys(MARKS, lambda value: value is True or None),
 }
+OUR_FIELDS = frozenset(["id", "text", "revision", "deleted", *MENDS])
 
 _LARGEST_REVISION = 2**63 - 1
 _COUNTED_REVISIONS = range(2, 10**9)  # Larger ones are times, which a first version has too.

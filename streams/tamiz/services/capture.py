@@ -61,9 +61,9 @@ def run_capture(
             ),
             closing(Lease(kafka, topics.capture_state, f"tamiz-capture-{key}")) as lease,
         ):
+            require_compacted(kafka, topics.capture_state)
             sink = KafkaSink(kafka)
             reporting = ReportingSink(sink, Activity(topics.activity, tally.skipped))
-            require_compacted(kafka, topics.capture_state)
 
             def save(checkpoint: bytes) -> None:
                 sink.write([Record(topics.capture_state, key.encode(), checkpoint)], health.beat)
