@@ -80,7 +80,7 @@ def optional(*values):
         Filter,
         community=optional("mar", "sol", "", "other"),
         chat=optional("a", "B"),
-        author=optional("bea", "iker", "nobody"),
+        authors=optional(["bea"], ["iker", "Zoe"], ["nobody"], []),
         label=optional("insult", "threat", "distress"),
         state=optional("open", "confirmed", "wrong"),
         since=st.sampled_from([0, now() - DAY]),
@@ -97,8 +97,9 @@ def test_pages_hold_exactly_the_fitting_cases_in_order(filled, account, wanted, 
         for case in visible[account]
         if all(
             getattr(wanted, n) in (None, getattr(case.row, n))
-            for n in ("community", "chat", "author", "state")
+            for n in ("community", "chat", "state")
         )
+        and (wanted.authors is None or case.row.author in wanted.authors)
         and wanted.label in (None, *case.labels)
         and case.row.at >= wanted.since
     }
@@ -115,6 +116,11 @@ def test_pages_hold_exactly_the_fitting_cases_in_order(filled, account, wanted, 
     assert keys == sorted(keys, reverse=descending)
     assert sum(map(sum, counts.over_time)) == sum(n for *_, n in counts.by_chat) == len(ids)
     assert counts.by_label["threat"] == sum("threat" in case.labels for case in expected.values())
+
+
+def test_a_letter_is_made_plain_alike_in_any_company():
+    for char in map(chr, range(0x180)):
+        assert plain(f"Á{char}") + "ж" == plain(f"Á{char}Ж")
 
 
 def test_an_incident_is_one_chat_with_no_long_pause_whatever_the_order_of_arrival(any_store):

@@ -129,14 +129,10 @@ class Contents:
         states, labels, times, scores, text_orders, waits = rest
         coded, known = np.empty((FIELDS, len(rows)), np.int64), len(self.chats.names)
         places = list(zip(kinds, communities, chats, strict=True))
-        coded[CHAT], coded[AUTHOR] = (
-            self.chats.coded(places, chat_names),
-            self.authors.coded(authors, names),
-        )
-        coded[MODEL], coded[STATE] = (
-            self.models.coded(models, models),
-            [*map(_STATE_CODES.__getitem__, states)],
-        )
+        coded[CHAT] = self.chats.coded(places, chat_names)
+        coded[AUTHOR] = self.authors.coded(authors, names)
+        coded[MODEL] = self.models.coded(models, models)
+        coded[STATE] = [*map(_STATE_CODES.__getitem__, states)]
         coded[ID], coded[LABELS], coded[AT] = ids, labels, times
         coded[SCORE], coded[TEXT_ORDER], coded[WAITED] = np.array(scores) * 1e9, text_orders, waits
         coded[LABELS] &= COMBINATIONS - 1
@@ -156,9 +152,10 @@ class Index:
         self._contents, self._change = Contents(), 0
 
     @contextmanager
-    def current(self) -> Iterator[Contents]:
+    def current(self, *, catching_up: bool = True) -> Iterator[Contents]:
         with self._lock:
-            self.catch_up()
+            if catching_up:
+                self.catch_up()
             yield self._contents
 
     def catch_up(self) -> None:

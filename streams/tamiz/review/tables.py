@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     column,
+    false,
     table,
     text,
 )
@@ -22,6 +23,7 @@ from sqlalchemy.dialects.postgresql import TSVECTOR
 FLAG, ALERT = "flag", "alert"  # the kinds of case
 OPEN, CONFIRMED, WRONG = STATES = "open", "confirmed", "wrong"
 REPORTED = "reported"  # the reason for a case that a person opened
+REOPEN = "reopen"  # the one action that no person takes
 
 # As SQL text, since a partial index is not used for a condition that has parameters.
 IS_ALARMING = text("alarm_at IS NOT NULL AND state = 'open'")
@@ -52,6 +54,7 @@ cases = Table(
     *_required(Integer, "labels", "raised_labels", "version"),
     *_required(Double, "score"),
     *_required(BigInteger, "evidence_id", "text_order", "at", "filed_at", "changed"),
+    Column("scoped", Boolean, nullable=False, server_default=false()),  # as its message was
     Column("alarm_at", BigInteger),  # when it last called for a notice
     Column("waited", BigInteger),  # seconds until its first decision
     Index("cases_by_message", "message_key"),

@@ -1,15 +1,15 @@
 """`tamiz capture`: MongoDB's change stream to `chat-messages`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
-from functools import partial
+from itertools import chain
 from threading import Event
 
 from bson import json_util
 
 from tamiz.connectors.change_query import changing
 from tamiz.connectors.checkpoint import Checkpoint, Progress
-from tamiz.connectors.compacted import CompactedTable
+from tamiz.connectors.compacted import saved_rows
 from tamiz.connectors.kafka_sink import KafkaSink
 from tamiz.connectors.lease import Lease, LeaseLostError
 from tamiz.connectors.lookups import Lookups
@@ -17,23 +17,24 @@ from tamiz.connectors.mongo import Database
 from tamiz.connectors.mongo_source import MongoSource, recovery
 from tamiz.connectors.pump import pump
 from tamiz.connectors.scout import Scout
-from tamiz.connectors.topics import watching_topics
+from tamiz.connectors.topics import require_compacted, watching_topics
 from tamiz.errors import ServiceError
 from tamiz.events.activity import Activity
 from tamiz.events.changes import Change, ChangeReader, Kind
 from tamiz.events.dead_letters import COLLECTION, DOCUMENT, REVISION, Original, dead_letter
 from tamiz.events.mapping import FieldMapping
-from tamiz.events.message import NO_TEXT, UNKNOWN_VISIBILITY, Skip, tidied
+from tamiz.events.message import NO_TEXT, UNKNOWN_VISIBILITY, tidied
 from tamiz.events.records import Record, UnreadableError, keyed_by_id
 from tamiz.events.values import LONGEST_FIELD, as_string
 from tamiz.services.activity import ReportingSink
 from tamiz.services.running import running
 from tamiz.settings import Settings, Topics
+from tamiz.telemetry.health import health
 from tamiz.telemetry.logs import log
 from tamiz.telemetry.metrics import DEAD, SENT, Tally
 
 _DELETIONS = "deletions"
-_LIKELY_MISTAKES = {
+_LIKELY_MISTAKES: dict[str, str] = {
     UNKNOWN_VISIBILITY: "Check visibility and visibility_values under [fields].",
     NO_TEXT: "If most are, check text under [fields].",
 }
@@ -60,10 +61,13 @@ def run_capture(
             ),
             closing(Lease(kafka, topics.capture_state, f"tamiz-capture-{key}")) as lease,
         ):
+            require_compacted(kafka, topics.capture_state)
             sink = KafkaSink(kafka)
             reporting = ReportingSink(sink, Activity(topics.activity, tally.skipped))
-            checkpoints = CompactedTable(kafka, topics.capture_state, sink)
-            save = partial(checkpoints.put, key.encode())
+
+            def save(checkpoint: bytes) -> None:
+                sink.write([Record(topics.capture_state, key.encode(), checkpoint)], health.beat)
+
             while not stop.is_set():
                 # At some later takeover, these options would come as a surprise.
                 if not lease.acquire(stop, patient=not (start_now or backfill)):
@@ -71,7 +75,8 @@ def run_capture(
                         f"Another capture is reading {key}. Stop it, or `tamiz run`, before you "
                         "use --backfill or --start-now."
                     )
-                checkpoint = _checkpoint(checkpoints.read().get(key.encode()), start_now)
+                saved = saved_rows(kafka, topics.capture_state).get(key.encode())
+                checkpoint = _checkpoint(saved, start_now)
                 with closing(
                     MongoSource(database, mapping, checkpoint, save, lease.renew, stop)
                 ) as source:
@@ -118,24 +123,27 @@ class _Converter:
         self._scout, self._has_looked = Scout(database, changing(mapping.paths.privacy)), False
         self._reader = ChangeReader(mapping, self._made_visible_since)
 
-    def __call__(self, changes: Sequence[Change]) -> list[Record]:
-        records, counts, self._has_looked = [], self._tally.counts, False
-        for change in changes:
+    def __call__(self, parts: Sequence[Iterable[Change]]) -> list[Record]:
+        records, deletions, dead, self._has_looked = [], 0, [], False
+        read, topic = self._reader.read, self._topics.messages
+        for change in chain.from_iterable(parts):
             try:
-                message = self._reader.read(change)
+                message = read(change)
             except UnreadableError as error:
-                records.append(self._dead_letter(change, error))
+                dead.append(self._dead_letter(change, error))
                 continue
-            if isinstance(message, Skip):
-                if not self._tally.skipped[message] and message in _LIKELY_MISTAKES:
-                    log.warning(
-                        "A document was skipped (%s). %s", message, _LIKELY_MISTAKES[message]
-                    )
-                self._tally.skipped[message] += 1
+            if type(message) is dict:
+                records.append(keyed_by_id(topic, tidied(message)))
+                deletions += "text" not in message
             else:
-                records.append(keyed_by_id(self._topics.messages, tidied(message)))
-                counts[SENT if "text" in message else _DELETIONS] += 1
-        return records
+                self._skip(str(message))
+        self._tally.counts.update({SENT: len(records) - deletions, _DELETIONS: deletions})
+        return records + dead
+
+    def _skip(self, reason: str) -> None:
+        if not self._tally.skipped[reason] and reason in _LIKELY_MISTAKES:
+            log.warning("A document was skipped (%s). %s", reason, _LIKELY_MISTAKES[reason])
+        self._tally.skipped[reason] += 1
 
     def _made_visible_since(self, change: Change) -> bool:
         if not self._has_looked:  # Once will do, as the whole batch was looked up before.
