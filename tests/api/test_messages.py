@@ -64,7 +64,9 @@ def test_a_key_for_one_community_sends_to_that_one_alone(api):
     api.ok(MESSAGES, insults(1, chat=chat)[0], key)
     assert api.refusal(MESSAGES, insults(1, 1, chat=chat, community="sol")[0], key)[0] == 403
     assert api.refusal(MESSAGES, {"id": "m0", "deleted": True}, key)[0] == 403
-    assert [value["community"] for value in arrived(api, chat)] == ["mar"]
+    api.ok(MESSAGES, insults(1, 1, chat=chat, community="mar")[0])
+    sent = [(value["community"], value.get("scoped")) for value in arrived(api, chat)]
+    assert sent == [("mar", True), ("mar", None)]
 
 
 def test_no_acknowledgement_is_no_success_and_scoring_goes_on(mock_kafka):

@@ -76,6 +76,8 @@ class Desk:
             if "text" in message:
                 if community := caller.community(message.pop("community", None)):
                     message["community"] = community
+                if caller.key.communities:
+                    message["scoped"] = True
             elif caller.key.communities:
                 raise forbidden("A deletion holds in every community, so needs a key for all.")
             records.append(keyed_by_id(topic, message))

@@ -15,10 +15,11 @@ from tamiz.telemetry.health import health
 
 Result = TypeVar("Result")
 
-NO_ANSWER = (
-    "MongoDB does not answer; check mongo.uri, and that the server is a replica set of the name "
-    "given there"
+STANDALONE = (
+    "MongoDB has change streams only in a replica set. One member is enough: start mongod with "
+    "--replSet rs0 (and --keyFile, if it has users), then run rs.initiate() once."
 )
+_NO_ANSWER = "MongoDB does not answer at mongo.uri as a replica set; `tamiz doctor` says why"
 _NO_ACCESS, _NOT_A_REPLICA_SET = (13, 18), 40573
 _RESUMABLE = "ResumableChangeStreamError"
 _HISTORY_LOST = (136, 260, 280, 286)
@@ -77,8 +78,8 @@ class Database:
                 health.report("MongoDB", None)
                 return result
             if self._stop is None:
-                raise ServiceError(NO_ANSWER + ".")
-            health.report("MongoDB", NO_ANSWER)
+                raise ServiceError(_NO_ANSWER + ".")
+            health.report("MongoDB", _NO_ANSWER)
             health.wait(self._stop)
 
     def close(self) -> None:
@@ -92,13 +93,10 @@ class Database:
         if error.code in _NO_ACCESS:
             return ServiceError(
                 f"MongoDB denies access to {self.name}. Check the user and password in mongo.uri, "
-                "and give that user the role `read` on the database."
+                "and give that user the role `read` on the database. `tamiz doctor` says which."
             )
         if error.code == _NOT_A_REPLICA_SET:
-            return ServiceError(
-                "MongoDB has change streams only in a replica set. One member is enough: start "
-                "mongod with --replSet rs0, then run rs.initiate() once."
-            )
+            return ServiceError(STANDALONE)
         name = (error.details or {}).get("codeName", "")
         return ServiceError(
             f"MongoDB refused to read {self.name} with error {error.code} {name}. tamiz needs "

@@ -77,8 +77,12 @@ def alerted_by(policy: Policy, verdicts: Verdicts) -> Ruled:
 
 def _offensive(policy: Policy, verdicts: Verdicts) -> Ruled:
     reaches = verdicts.scores >= threshold_at(policy.sensitivity, verdicts.threshold)
-    swears = verdicts.chances_of(SWEARING) >= LIKELY if policy.flag_swearing else False
-    rows, ruled = np.flatnonzero(reaches | swears).tolist(), {}
+    offends = (
+        reaches | (verdicts.chances_of(SWEARING) >= LIKELY) if policy.flag_swearing else reaches
+    )
+    if not (rows := offends.nonzero()[0].tolist()):
+        return {}
+    ruled = {}
     for row, verdict in zip(rows, verdicts.taken(rows).explained(), strict=True):
         verdict["flagged"], verdict["reason"] = True, "model" if reaches[row] else "swearing"
         ruled[row] = verdict

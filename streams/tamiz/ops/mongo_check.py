@@ -13,7 +13,7 @@ from pymongo.errors import ConnectionFailure, OperationFailure, PyMongoError
 from tamiz.connectors.change_query import ENDINGS, resumable
 from tamiz.connectors.checkpoint import Checkpoint
 from tamiz.connectors.compacted import saved_rows
-from tamiz.connectors.mongo import Database, HistoryLostError
+from tamiz.connectors.mongo import STANDALONE, Database, HistoryLostError
 from tamiz.connectors.mongo_source import gone, recovery
 from tamiz.errors import ServiceError, suggest
 from tamiz.events.paths import Document
@@ -29,10 +29,6 @@ _REFUSED = (
 _SILENT = (
     "Nothing answers at the host and port in mongo.uri. Check them, that mongod listens there "
     "(net.bindIp), and whether it needs tls=true."
-)
-_STANDALONE = (
-    "It has change streams only in a replica set. One member is enough: start mongod with "
-    "--replSet rs0 (and --keyFile, if it has users), then run rs.initiate() once."
 )
 
 
@@ -57,7 +53,7 @@ def _greeted(database: Database, uri: str | None) -> Document:
     try:
         hello = database.client.admin.command("hello")
         if "setName" not in hello and hello.get("msg") != "isdbgrid":
-            raise ServiceError(_STANDALONE)
+            raise ServiceError(STANDALONE)
         database.messages.watch().close()
     except ConnectionFailure:
         raise ServiceError(_why_unreachable(database, uri)) from None
@@ -84,7 +80,7 @@ def _why_unreachable(database: Database, uri: str | None) -> str:
         return f"No primary answers; check replicaSet in mongo.uri too. {_SILENT}"
     if "setName" not in hello:
         is_new = hello.get("isreplicaset")
-        return "Its replica set has not begun. Run rs.initiate() once." if is_new else _STANDALONE
+        return "Its replica set has not begun. Run rs.initiate() once." if is_new else STANDALONE
     if database.client.options.replica_set_name not in (None, hello["setName"]):
         return f"Its replica set is {hello['setName']}. Give that as replicaSet in mongo.uri."
     if "primary" not in hello:
