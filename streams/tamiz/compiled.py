@@ -22,6 +22,8 @@ Bools = NDArray[np.bool_]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_jitable = partial(register_jitable, error_model="numpy")
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the result for later runs."""
@@ -37,7 +39,7 @@ def kernel(function: Function) -> Function:
 
 def stage(function: Function) -> Function:
     """Compile a function that only kernels call. Each call from Python would cost a microsecond."""
-    return cast(Function, register_jitable(error_model="numpy")(function))
+    return cast(Function, _jitable()(function))
 
 
 def helper(function: Function) -> Function:
@@ -45,7 +47,18 @@ def helper(function: Function) -> Function:
 
     Without numba's runtime, passing an array costs no atomic reference count.
     """
-    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+    return cast(Function, _jitable(_nrt=False, forceinline=True)(function))
+
+
+def large_helper(function: Function) -> Function:
+    """A helper that is not copied into its callers, which would take long to compile."""
+    return cast(Function, _jitable(_nrt=False)(function))
+
+
+@helper
+def indices(first: int, past: int) -> range:
+    """A range whose numbers are known not to be negative, which spares each look-up a check."""
+    return range(max(first, 0), past)
 
 
 def _prefetch(_: Any, array: Any, row: Any) -> Any:

@@ -5,7 +5,7 @@ They are all one search of the lexicon's trie, which only words unknown to the l
 
 import numpy as np
 
-from tamiz.compiled import Ints, Longs, helper, stage
+from tamiz.compiled import Ints, Longs, helper, indices, large_helper, stage
 from tamiz.text.characters import CODE_POINT, DIGIT, LETTER, SIGN
 from tamiz.text.lexicon import (
     BIT_OF,
@@ -34,6 +34,7 @@ for _char, _letters in {
     "*": "abcdefghijklmnopqrstuvwxyzñç",
 }.items():
     _MAY_HIDE[ord(_char)] = BIT_OF[list(map(ord, _letters))].sum()
+_PLAIN_BIT = BIT_OF[PLAIN_LETTER]
 
 _LONGEST_SEARCH = 64  # characters
 _LONGEST_CHAIN = 24  # pieces
@@ -57,22 +58,22 @@ _STACK_SIZE = 2048
 @helper
 def _child(nodes: Ints, node: int, bit: int) -> int:
     """The node that a letter leads to, or 0."""
-    edges = int(nodes[node, EDGES])
+    edges = int(nodes[np.uint32(node), EDGES])
     if not edges & bit:
         return 0
     before = edges & (bit - 1)
     before -= (before >> 1) & 0x55555555
     before = (before & 0x33333333) + ((before >> 2) & 0x33333333)
     count = ((((before + (before >> 4)) & 0x0F0F0F0F) * 0x01010101) >> 24) & 0xFF
-    return int(nodes[node, FIRST_CHILD]) + count
+    return int(nodes[np.uint32(node), FIRST_CHILD]) + count
 
 
 @helper
 def _plain_bit(char: int) -> int:
-    return int(BIT_OF[PLAIN_LETTER[char]]) if char < 256 else 0
+    return int(_PLAIN_BIT[np.uint32(char)]) if char < 256 else 0
 
 
-@helper
+@large_helper
 def _load(folded: Ints, first: int, past: int, stride: int, scratch: Longs) -> tuple[int, bool]:
     """Make these characters the candidate. Returns its size, and whether it is leet or stretched.
 
@@ -99,8 +100,8 @@ def _load(folded: Ints, first: int, past: int, stride: int, scratch: Longs) -> t
 def _push(scratch: Longs, top: int, at: int, node: int, state: int, words: int, start: int) -> int:
     if top == len(scratch):
         return top
-    scratch[top, 0], scratch[top, 1], scratch[top, 2] = at, node, state
-    scratch[top, 3], scratch[top, 4] = words, start
+    row = scratch[np.uint32(top)]
+    row[0], row[1], row[2], row[3], row[4] = at, node, state, words, start
     return top + 1
 
 
@@ -114,7 +115,7 @@ def _may_part(state: int, words: int, size: int, length: int, left: int) -> bool
     return state & SOUGHT != 0 or left >= _SHORTEST_HIDDEN
 
 
-@helper
+@large_helper
 def _search(nodes: Ints, entries: Ints, scratch: Longs, size: int, wanted: int) -> int:
     """Read the candidate as lexicon words, plainest reading first. Returns how many it found.
 
@@ -126,8 +127,8 @@ def _search(nodes: Ints, entries: Ints, scratch: Longs, size: int, wanted: int) 
         if top == _STACK:
             break
         top -= 1
-        at, node, state = scratch[top, 0], scratch[top, 1], scratch[top, 2]
-        words, start = scratch[top, 3], scratch[top, 4]
+        row = scratch[np.uint32(top)]
+        at, node, state, words, start = row[0], row[1], row[2], row[3], row[4]
         if node < 0:  # A word ends here.
             scratch[_FOUND + words - 1, 0], scratch[_FOUND + words - 1, 1] = -node - 1, at
             if wanted != _SEVERAL_WORDS or at == size:
@@ -241,8 +242,9 @@ def _load_chain(
 
 @helper
 def _add(out: Longs, size: int, first: int, past: int, shape: int, stride: int, entry: int) -> int:
-    out[size, FIRST], out[size, PAST], out[size, SHAPE] = first, past, shape
-    out[size, STRIDE], out[size, ENTRY] = stride, entry
+    piece = out[np.uint32(size)]
+    piece[FIRST], piece[PAST], piece[SHAPE] = first, past, shape
+    piece[STRIDE], piece[ENTRY] = stride, entry
     return size + 1
 
 
@@ -263,7 +265,7 @@ def _holds_sought(nodes: Ints, entries: Ints, scratch: Longs, size: int, skipped
         for at in range(start, size):
             if at == start or not skipped >> at & 1:
                 node = _child(nodes, node, _plain_bit(scratch[at, _CHAR]))
-            if not (node and nodes[node, TRAITS_BELOW] & SOUGHT):
+            if not (node and nodes[np.uint32(node), TRAITS_BELOW] & SOUGHT):
                 break
             entry = nodes[node, NODE_ENTRY] if at - start + 1 >= _SHORTEST_HIDDEN else -1
             if entry >= 0 and entries[entry, TRAITS] & SOUGHT:
@@ -343,7 +345,7 @@ def respell(
     size = 0
     for message in range(len(bounds) - 1):
         end, read_to, in_bold = piece_bounds[message + 1] + 0, 0, False
-        for piece in range(piece_bounds[message], end):
+        for piece in indices(piece_bounds[message], end):
             first, past = pieces[piece, FIRST], pieces[piece, PAST]
             shape, entry = pieces[piece, SHAPE], pieces[piece, ENTRY]
             if first < read_to:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tamiz.compiled import Bools, Ints, Longs, helper, kernel
+from tamiz.compiled import Bools, Ints, Longs, helper, indices, kernel, large_helper
 from tamiz.text.repeats import unrepeated
 from tamiz.text.tokens import CHARGED, CLASS, CONTINUES_PHRASE, ENDS_SENTENCE, FLAGS, Tokens
 
@@ -67,7 +67,7 @@ def without_excerpts(windows: Windows, tokens: Tokens, size: int) -> Windows:
 @helper
 def _heat(table: Longs, first: int, past: int, heat_if_charged: Longs) -> int:
     heat = _COLD
-    for token in range(first, past):
+    for token in indices(first, past):
         if table[token, FLAGS] & CHARGED:
             heat = max(heat, heat_if_charged[table[token, CLASS]])
     return heat
@@ -86,7 +86,7 @@ def _add_excerpts(
 ) -> int:
     """Around each hot phrase of a sentence, and each warm one that is aimed at the reader."""
     covered, aimed = first, -1
-    for token in range(first, past):
+    for token in indices(first, past):
         if table[token, CLASS] == aiming:
             aimed = token + _AIMS_WITHIN
         elif table[token, FLAGS] & CHARGED and token >= covered:
@@ -102,7 +102,7 @@ def _add_excerpts(
     return count
 
 
-@helper
+@large_helper
 def _add_passage(
     table: Longs,
     first: int,
@@ -121,7 +121,7 @@ def _add_passage(
         count += 1
     while first < end:
         past = first + 1
-        while past < end and not table[past - 1, FLAGS] & ENDS_SENTENCE:
+        while past < end and not table[np.uint32(past - 1), FLAGS] & ENDS_SENTENCE:
             past += 1
         if past - first > _LEFT_OUT:
             count = _add_excerpts(table, first, past, heat_if_charged, aiming, ranges, heats, count)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tamiz.compiled import AHEAD, Codes, Ints, Longs, helper, kernel, prefetch, stage
+from tamiz.compiled import AHEAD, Codes, Ints, Longs, helper, indices, kernel, prefetch, stage
 from tamiz.text.characters import CAPITAL, CODE_POINT, DIGIT
 from tamiz.text.hashing import mix
 from tamiz.text.lexicon import (
@@ -115,7 +115,7 @@ def write(
         return count + 1
 
     for message in range(len(bounds) - 1):
-        for piece in range(piece_bounds[message], piece_bounds[message + 1]):
+        for piece in indices(piece_bounds[message], piece_bounds[message + 1]):
             start, key, entry = size, 0, pieces[piece, ENTRY]
             prefetch(words, pieces[min(piece + AHEAD, len(pieces) - 1), ENTRY])
             facts = words[np.uint32(entry), _FACTS] if entry >= 0 else 0
