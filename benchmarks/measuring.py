@@ -16,10 +16,10 @@ _ROUNDS = 5
 _CHAT, _CHAT_ROWS = ("offendes", "goemotions", "tatoeba-es", "tatoeba-ca"), 1_500
 
 
-def seconds(*actions: Callable[[], object]) -> list[float]:
+def seconds(*actions: Callable[[], object], rounds: int = _ROUNDS) -> list[float]:
     """The median time of each action, taken in turns so that all meet the same noise."""
     times: list[list[float]] = [[] for _ in actions]
-    for _ in range(_ROUNDS + 1):
+    for _ in range(rounds + 1):
         for taken, action in zip(times, actions, strict=True):
             start = time.perf_counter()
             action()

@@ -34,6 +34,7 @@ from tamiz.tables.writing import is_flat, packed, write_file
 from training import training
 
 _BACKLOG_COPIES, _FAUST_COPIES = 30, 4
+_QUICK_ROUNDS = 51  # of a tenth of a second each, so five would be at the mercy of one disturbance
 _FILE_COPIES = 10
 _CHAT_COPIES = 10
 _AWKWARD = {
@@ -76,6 +77,7 @@ def library(detector: Detector, corpora: Path) -> None:
         ours, peer = seconds(
             lambda: [verdict.flagged for verdict in detector.score_many(texts)],
             lambda: profanity_check.predict(texts).tolist(),
+            rounds=_QUICK_ROUNDS,
         )
         compare("score_many", len(texts) / ours, "alt-profanity-check", len(texts) / peer)
         ours, peer = seconds(
