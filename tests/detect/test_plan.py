@@ -7,7 +7,7 @@ from harness import HARMLESS, INSULT
 from tamiz.detect.bundle import Step
 from tamiz.detect.pipeline import Pipeline
 from tamiz.features.featurisers import featuriser
-from tamiz.lab.dataset import as_matrix
+from tamiz.lab.matrices import as_matrix
 
 TEXTS = [INSULT, "", HARMLESS, "😂", f"{HARMLESS}. " * 40 + INSULT]
 SIZE = {"bits": 8, "damping": 2}
