@@ -49,6 +49,20 @@ def test_heads_that_run_together_give_their_matrix_products(fast, labels):
     assert pipeline.run(TEXTS, labels=False).logits.tolist() == run.logits[:, :1].tolist()
 
 
+@pytest.mark.parametrize("name", ["chars", "one"])
+def test_a_step_hides_an_earlier_one_of_its_name_only_from_later_steps(fast, name):
+    """As when a recipe's featuriser has the name of a borrowed one, or of a correction's."""
+    bundle = random_bundle(fast, 2)
+    later = Step(name, "word_ngrams", options={"bits": 9, "damping": 2, "sizes": [1]})
+    manifest = replace(bundle.manifest, steps=[*bundle.manifest.steps, later])
+    plain, hiding = Pipeline(bundle), Pipeline(replace(bundle, manifest=manifest))
+    for labels in (False, True):
+        expected = plain.run(TEXTS, labels=labels).logits
+        assert hiding.run(TEXTS, labels=labels).logits.tolist() == expected.tolist()
+    assert list(map(len, hiding.evidence(0).values())) == [256]
+    assert hiding.head(name).columns == 512
+
+
 @pytest.mark.parametrize(
     ("kind", "options", "cause"),
     [

@@ -1,6 +1,7 @@
 """Running a bundle's steps over a chunk of messages."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -52,15 +53,18 @@ class Pipeline:
         self.slowness = max(_SLOWNESS.get(step.kind, 1) for step in manifest.steps)
         self._cut = WindowCutter(manifest.window, manifest.classes, self.has_second_opinion)
         self._widths: dict[str, int] = {}
-        self._parts = {step.name: self._build(step, bundle, threads) for step in manifest.steps}
+        self._steps = _told_apart(manifest.steps)
+        self._parts = {
+            step.name: self._fitting(step, built(as_saved, bundle, threads))
+            for step, as_saved in zip(self._steps, manifest.steps, strict=True)
+        }
         self._evidence: dict[int, dict[str, Floats]] = {}
         self._last_steps = [step for step in (manifest.score_step, manifest.label_step) if step]
         outputs = sum(self._widths[step] for step in self._last_steps)
         if self._calibration.shape != (3, outputs) or outputs != len(manifest.outputs):
             raise ValueError("the heads do not give the outputs that it declares")
 
-    def _build(self, step: Step, bundle: Bundle, threads: int | None) -> Any:
-        part = built(step, bundle, threads)
+    def _fitting(self, step: Step, part: Any) -> Any:
         if step.reads and not part.accepts(sum(self._widths[read] for read in step.reads)):
             raise ValueError(f"the step {step.name} does not fit what it reads")
         self._widths[step.name] = width_of(step, part)
@@ -68,11 +72,11 @@ class Pipeline:
 
     @cached_property
     def _for_the_score(self) -> Plan:
-        return Plan(self.manifest.steps, self._parts, self._last_steps[:1])
+        return Plan(self._steps, self._parts, self._last_steps[:1])
 
     @cached_property
     def _for_all(self) -> Plan:
-        return Plan(self.manifest.steps, self._parts, self._last_steps, every_step=True)
+        return Plan(self._steps, self._parts, self._last_steps, every_step=True)
 
     def head(self, name: str) -> Any:
         return self._parts[name]
@@ -103,7 +107,7 @@ class Pipeline:
             gains: dict[str, Any] = {}
             wanted = np.eye(len(self.manifest.outputs), dtype=np.float32)[output]
             self._share(wanted, self._last_steps, gains)
-            for step in reversed(self.manifest.steps):
+            for step in reversed(self._steps):
                 if step.reads and step.name in gains:
                     head, gain = self._parts[step.name], gains.pop(step.name)
                     if isinstance(head, Linear):
@@ -120,6 +124,16 @@ class Pipeline:
             own, gain = np.split(gain, [self._widths[step]])
             if own.any():
                 gains[step] = gains.get(step, 0) + own
+
+
+def _told_apart(steps: Sequence[Step]) -> list[Step]:
+    """With no name twice. A step reads the latest before it, and the last of all keeps the name."""
+    lasts, names, apart = {step.name: at for at, step in enumerate(steps)}, dict[str, str](), []
+    for at, step in enumerate(steps):
+        reads = [names[read] for read in step.reads]
+        names[step.name] = step.name if at == lasts[step.name] else f"{step.name} (step {at})"
+        apart.append(replace(step, name=names[step.name], reads=reads))
+    return apart
 
 
 def chunks(texts: Sequence[str]) -> list[Sequence[str]]:
