@@ -8,6 +8,7 @@ from tamiz.detect.bundle import Step
 from tamiz.detect.pipeline import Pipeline
 from tamiz.features.featurisers import featuriser
 from tamiz.lab.matrices import as_matrix
+from tamiz.lab.parts import Part
 
 TEXTS = [INSULT, "", HARMLESS, "😂", f"{HARMLESS}. " * 40 + INSULT]
 SIZE = {"bits": 8, "damping": 2}
@@ -61,6 +62,15 @@ def test_a_step_hides_an_earlier_one_of_its_name_only_from_later_steps(fast, nam
         assert hiding.run(TEXTS, labels=labels).logits.tolist() == expected.tolist()
     assert list(map(len, hiding.evidence(0).values())) == [256]
     assert hiding.head(name).columns == 512
+
+
+@pytest.mark.parametrize(
+    ("reads", "columns"), [(["chars", "patterns"], 512), (["one", "chars"], 257)]
+)
+def test_a_linear_head_that_reads_sparse_rows_and_more_is_refused(fast, reads, columns):
+    both = Part.linear("both", reads, np.ones((columns, 1), "f4"))
+    with pytest.raises(ValueError, match="both can read sparse rows only by themselves"):
+        Pipeline(both.after(random_bundle(fast, 1)))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import numpy as np
 from tamiz.compiled import Doubles, Floats
 from tamiz.detect.bundle import Bundle, Step
 from tamiz.detect.heads import Linear
-from tamiz.detect.plan import Plan, Results, width_of
+from tamiz.detect.plan import SPARSE, Plan, Results, width_of
 from tamiz.detect.pooling import calibrate, discounts
 from tamiz.detect.steps import ONNX, built, is_gated
 from tamiz.detect.trees import Trees
@@ -65,6 +65,9 @@ class Pipeline:
             raise ValueError("the heads do not give the outputs that it declares")
 
     def _fitting(self, step: Step, part: Any) -> Any:
+        reads_sparse = any(s.kind in SPARSE and s.name in step.reads for s in self._steps)
+        if reads_sparse and len(step.reads) > 1 and step.kind != ONNX:
+            raise ValueError(f"the step {step.name} can read sparse rows only by themselves")
         if step.reads and not part.accepts(sum(self._widths[read] for read in step.reads)):
             raise ValueError(f"the step {step.name} does not fit what it reads")
         self._widths[step.name] = width_of(step, part)

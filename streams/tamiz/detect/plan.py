@@ -20,7 +20,7 @@ from tamiz.features.rows import Rows
 from tamiz.text.tokens import Tokens
 from tamiz.text.windows import Windows
 
-_SPARSE = (*HASHED_KINDS, *READS_PASSAGES)
+SPARSE = (*HASHED_KINDS, *READS_PASSAGES)
 
 
 class Results:
@@ -63,7 +63,7 @@ class Plan:
         steps = [step for step in steps if step.name in needed]
 
         self.parts, self.places, self.width = parts, dict[str, Longs](), 0
-        for step in (step for step in steps if step.kind not in _SPARSE):
+        for step in (step for step in steps if step.kind not in SPARSE):
             first, self.width = self.width, self.width + width_of(step, parts[step.name])
             self.places[step.name] = np.arange(first, self.width)
         self.last = self._columns(last)
