@@ -7,7 +7,8 @@ from harness import HARMLESS, INSULT
 from tamiz.detect.bundle import Step
 from tamiz.detect.pipeline import Pipeline
 from tamiz.features.featurisers import featuriser
-from tamiz.lab.dataset import as_matrix
+from tamiz.lab.matrices import as_matrix
+from tamiz.lab.parts import Part
 
 TEXTS = [INSULT, "", HARMLESS, "😂", f"{HARMLESS}. " * 40 + INSULT]
 SIZE = {"bits": 8, "damping": 2}
@@ -47,6 +48,29 @@ def test_heads_that_run_together_give_their_matrix_products(fast, labels):
         else:
             expected[step.name] = as_matrix(run.results[step.name], 256).toarray().astype(float)
     assert pipeline.run(TEXTS, labels=False).logits.tolist() == run.logits[:, :1].tolist()
+
+
+@pytest.mark.parametrize("name", ["chars", "one"])
+def test_a_step_hides_an_earlier_one_of_its_name_only_from_later_steps(fast, name):
+    """As when a recipe's featuriser has the name of a borrowed one, or of a correction's."""
+    bundle = random_bundle(fast, 2)
+    later = Step(name, "word_ngrams", options={"bits": 9, "damping": 2, "sizes": [1]})
+    manifest = replace(bundle.manifest, steps=[*bundle.manifest.steps, later])
+    plain, hiding = Pipeline(bundle), Pipeline(replace(bundle, manifest=manifest))
+    for labels in (False, True):
+        expected = plain.run(TEXTS, labels=labels).logits
+        assert hiding.run(TEXTS, labels=labels).logits.tolist() == expected.tolist()
+    assert list(map(len, hiding.evidence(0).values())) == [256]
+    assert hiding.head(name).columns == 512
+
+
+@pytest.mark.parametrize(
+    ("reads", "columns"), [(["chars", "patterns"], 512), (["one", "chars"], 257)]
+)
+def test_a_linear_head_that_reads_sparse_rows_and_more_is_refused(fast, reads, columns):
+    both = Part.linear("both", reads, np.ones((columns, 1), "f4"))
+    with pytest.raises(ValueError, match="both can read sparse rows only by themselves"):
+        Pipeline(both.after(random_bundle(fast, 1)))
 
 
 @pytest.mark.parametrize(
