@@ -31,7 +31,7 @@ def kernel(function: Function) -> Function:
     before, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, LOCATORS
     try:
         return cast(Function, compile_(cache=True)(function))
-    except RuntimeError:  # There is nowhere to keep it.
+    except (RuntimeError, OSError):  # There is nowhere to keep it, or no source to date it by.
         return cast(Function, compile_(function))
     finally:
         config.CACHE_LOCATOR_CLASSES = before

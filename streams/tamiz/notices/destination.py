@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from sqlalchemy import Connection, select
 
-from tamiz.review.store import Writing
+from tamiz.review.statements import Writing
 from tamiz.review.tables import told
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 1, 900

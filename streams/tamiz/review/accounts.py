@@ -12,7 +12,8 @@ from sqlalchemy import Connection, select
 
 from tamiz.languages import LANGUAGES, RefusedError
 from tamiz.review import audit, policies
-from tamiz.review.store import Store, Writing, storable
+from tamiz.review.statements import Writing
+from tamiz.review.store import Store, storable
 from tamiz.review.tables import ALERT, FLAG, accounts, memberships, sessions
 from tamiz.vocabulary import ADMIN, COUNSELLOR, ROLES, UNASSIGNED
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import Connection, func, select
 
 from tamiz.events.activity import CHECKED, Count
-from tamiz.review.store import HOUR, Writing, storable
+from tamiz.review.statements import Writing
+from tamiz.review.store import HOUR, storable
 from tamiz.review.tables import activity, last_checked
 from tamiz.vocabulary import LONGEST_COMMUNITY
 

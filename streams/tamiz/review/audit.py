@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import select
 
-from tamiz.review.store import Store, Writing, storable
+from tamiz.review.statements import Writing
+from tamiz.review.store import Store, storable
 from tamiz.review.tables import audit
 from tamiz.tables.encoding import to_json
 

@@ -11,7 +11,8 @@ from tamiz.review.cases import Case, load_cases
 from tamiz.review.filing import file_arrivals, record_decision
 from tamiz.review.forgetting import stored_erasures
 from tamiz.review.labels import bits_of
-from tamiz.review.store import Store, Writing, storable
+from tamiz.review.statements import Writing
+from tamiz.review.store import Store, storable
 from tamiz.review.tables import CONFIRMED, FLAG, OPEN, REPORTED, WRONG, cases
 from tamiz.text.limits import LONGEST_TEXT
 from tamiz.vocabulary import FLAG_LABELS, TOPICS

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from tamiz.review.arrivals import DESCRIBING, Arrival, Change, change_key
 from tamiz.review.labels import URGENT, bits_of
-from tamiz.review.store import Writing, among
+from tamiz.review.statements import Writing, among
 from tamiz.review.tables import (
     CONFIRMED,
     OPEN,

@@ -7,17 +7,8 @@ from sqlalchemy import Connection, select
 
 from tamiz.events.erasure import Erasure, Erasures
 from tamiz.review import audit, tables
-from tamiz.review.store import (
-    DAY,
-    Store,
-    StoreUnavailableError,
-    Writing,
-    among,
-    counter,
-    in_parts,
-    is_sqlite,
-    now,
-)
+from tamiz.review.statements import Writing, among, in_parts, is_sqlite
+from tamiz.review.store import DAY, Store, StoreUnavailableError, counter, now
 from tamiz.review.tables import cases, changes, decisions, evidence, search
 
 

@@ -20,7 +20,7 @@ from tamiz.review.filing import file_arrivals, file_changes
 from tamiz.review.forgetting import stored_erasures
 from tamiz.review.labels import bits_of
 from tamiz.review.policies import policy_of
-from tamiz.review.store import Writing
+from tamiz.review.statements import Writing
 from tamiz.review.tables import ALERT, positions
 from tamiz.telemetry.logs import log
 

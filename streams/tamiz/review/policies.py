@@ -7,7 +7,8 @@ from sqlalchemy import Connection, func, select
 from tamiz.events.policy import LONGEST_WORD, MOST_WORDS, Policies, Policy
 from tamiz.languages import RefusedError, translatable
 from tamiz.review import audit
-from tamiz.review.store import Store, Writing
+from tamiz.review.statements import Writing
+from tamiz.review.store import Store
 from tamiz.review.tables import accounts, memberships, policies
 from tamiz.review.words import plain
 from tamiz.vocabulary import COUNSELLOR, LONGEST_COMMUNITY

@@ -8,7 +8,8 @@ from sqlalchemy import select
 from tamiz.review.accounts import Account
 from tamiz.review.cases import Case, load_cases
 from tamiz.review.outgoing import iso_at
-from tamiz.review.store import Store, in_parts
+from tamiz.review.statements import in_parts
+from tamiz.review.store import Store
 from tamiz.review.tables import CONFIRMED, FLAG, OPEN, REPORTED, cases
 from tamiz.vocabulary import ADMIN, FLAG_LABELS, LISTED_WORD
 

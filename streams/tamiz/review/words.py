@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, text
 
-from tamiz.review.store import is_sqlite
+from tamiz.review.statements import is_sqlite
 
 _MOST_SEARCHED = 16  # words
 _SHORTEST_BEGINNING = 3  # letters; fewer must be a whole word
