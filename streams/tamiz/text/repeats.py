@@ -9,7 +9,12 @@ from tamiz.text.tokens import HASH
 _SHORTEST_PADDED = 48  # tokens
 _RUN, _TIMES = 3, 3  # filler is a run of so many tokens that comes so many times
 _KEY, _COUNT = range(2)
-_QUICK_BITS = 11
+
+
+@helper
+def _bits_for(tokens: int) -> int:
+    """Of a hash table in which few of their runs meet."""
+    return int(np.log2(tokens + 1)) + 4
 
 
 @helper
@@ -23,9 +28,9 @@ def _run_at(table: Longs, first: int) -> int:
 @helper
 def _may_be_padded(table: Longs, first: int, past: int, stamps: Ints) -> bool:
     """A quick count of the runs that came before, which is never too low."""
-    again = 0
+    again, bits = 0, _bits_for(past - first)
     for token in range(first, past - _RUN + 1):
-        row = np.uint32(slot(_run_at(table, token), _QUICK_BITS))
+        row = np.uint32(slot(_run_at(table, token), bits))
         again += stamps[row] == past
         stamps[row] = past
     return again * _RUN * _TIMES >= past - first
@@ -49,11 +54,14 @@ def unrepeated(table: Longs, token_bounds: Ints) -> tuple[Ints, Ints]:
     """
     ranges = np.empty((len(table), 2), np.int32)
     bounds = np.zeros(len(token_bounds), np.int32)
-    count, stamps = 0, np.zeros(1 << _QUICK_BITS, np.int32)
+    count = longest = 0
+    for message in range(len(bounds) - 1):
+        longest = max(longest, token_bounds[message + 1] - token_bounds[message])
+    stamps = np.zeros(1 << _bits_for(longest), np.int32)
     for message in range(len(bounds) - 1):
         first, past = token_bounds[message], token_bounds[message + 1]
         if past - first >= _SHORTEST_PADDED and _may_be_padded(table, first, past, stamps):
-            bits = int(np.log2(past - first)) + 3
+            bits = _bits_for(past - first) - 1
             seen, rows = np.zeros((1 << bits, 2), np.int64), np.empty(past - first, np.int64)
             for token in range(first, past - _RUN + 1):
                 rows[token - first] = _row_of_run(table, token, seen, bits)
