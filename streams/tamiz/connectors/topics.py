@@ -62,7 +62,7 @@ def create_topics(kafka: Kafka, topics: Iterable[Topic]) -> dict[Topic, str | No
     try:
         cluster = admin.list_topics(timeout=_CREATE_S)
     except KafkaException:
-        return dict.fromkeys(topics, f"no broker answers at {kafka.bootstrap_servers}")
+        return dict.fromkeys(topics, NO_BROKER)
     missing = [topic for topic in topics if topic.name not in cluster.topics]
     if missing and cluster.controller_id not in cluster.brokers:
         log.warning("This broker takes no admin calls, so topics get its default settings.")

@@ -26,13 +26,9 @@ _AT_ONCE = 4096  # rows, which stay in the cache while each lane is copied
 _PAGE = 1 << 20  # halves in a huge page
 
 
-def lanes_for(outputs: int) -> int:
-    return 1 if outputs == 1 else LANES
-
-
 def packed(blocks: Sequence[Sequence[NDArray[Any]]]) -> tuple[Halves, list[int]]:
     """Blocks, each given as its lanes' weights, end to end; and where each starts."""
-    sizes = [len(lanes[0]) * lanes_for(len(lanes)) for lanes in blocks]
+    sizes = [len(lanes[0]) * (1 if len(lanes) == 1 else LANES) for lanes in blocks]
     starts = np.cumsum([0, *sizes]).tolist()
     # NumPy asks for huge pages, which suit scattered reads, where an array spans them whole.
     roomy = np.zeros(starts[-1] + 2 * _PAGE, np.float16)

@@ -4,7 +4,7 @@ import numpy as np
 
 from tamiz.compiled import Codes, Doubles, Ints, Longs, kernel
 from tamiz.detect.bundle import Arrays
-from tamiz.detect.halves import SCALE, Halves, lane_sum
+from tamiz.detect.halves import SCALE, Halves, lane_sum, packed
 from tamiz.detect.pipeline import Pass
 from tamiz.features.surroundings import BITS, ENTRIES, write_surroundings
 from tamiz.text.tokens import CHARGED, FLAGS
@@ -26,7 +26,7 @@ class Marker:
         """`taught` has, by featuriser, what `tamiz train` added to the score's logit."""
         if (words.shape, blend.shape) != ((1 << BITS, 1), (CLUES, 1)):
             raise ValueError("the marker does not fit what it reads")
-        self._words = words.ravel().astype(np.float16).view(np.int16), float(words_bias.item())
+        self._words = packed([[words[:, 0]]])[0], float(words_bias.item())
         self._blend = blend.ravel().astype(np.float32).astype(float), float(bias.item())
         self._taught = taught
 
@@ -44,7 +44,7 @@ class Marker:
         """A row for each token, which is unset for those of other messages."""
         if messages is None:
             messages = np.arange(len(run.tokens.bounds) - 1)
-        added, marks = _NONE, _NONE if run.marks is None else run.marks
+        added, marks = _NONE, _NONE if run.results.marks is None else run.results.marks
         for name, weights in self._taught.items():
             rows = run.results[name]
             entries = weights[rows.indices] * np.repeat(rows.values, np.diff(rows.indptr))
@@ -79,11 +79,8 @@ def _clues(
                 second = marks[token]
             if len(added):
                 word, second = word + added[token], second + added[token]
-            clues[token, _WORD], clues[token, _SECOND], clues[token, _WINDOW] = (
-                word,
-                second,
-                -np.inf,
-            )
+            clues[token, _WORD], clues[token, _SECOND] = word, second
+            clues[token, _WINDOW] = -np.inf
             worst = max(worst, word + second)
         for token in range(first, past):
             clues[token, _FROM_WORST] = (clues[token, _WORD] + clues[token, _SECOND] - worst) / 2

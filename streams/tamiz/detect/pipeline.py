@@ -34,7 +34,6 @@ class Pass(NamedTuple):
     logits: Doubles
     discounts: Doubles
     chances: Doubles
-    marks: Doubles | None  # a network's, for each token
 
     def probabilities(self) -> Doubles:
         """A message's are the highest of its windows'."""
@@ -99,7 +98,7 @@ class Pipeline:
         logits = results.board.take(plan.last, axis=1)
         discounted_by = discounts(logits, windows.bounds, windows.rivals)
         chances = calibrate(logits, discounted_by, self._calibration)
-        return Pass(tokens, windows, results, logits, discounted_by, chances, results.marks)
+        return Pass(tokens, windows, results, logits, discounted_by, chances)
 
     def evidence(self, output: int) -> dict[str, Floats]:
         """For each featuriser, what each of its columns adds to an output through linear heads.

@@ -61,7 +61,7 @@ class SpanFinder:
         given = table, ranges, self._pipeline.manifest.threshold, run.chances, self._label_of_class
         if not len(messages := _may_have_marks(bounds, *given)):
             return {}
-        logits = self._marker(run, messages) if self._marker else run.marks
+        logits = self._marker(run, messages) if self._marker else run.results.marks
         logits = np.full(len(table), -np.inf) if logits is None else logits
         marks, unexplained, needs_more = _mark(*given, logits, self._label_of_output)
         if needs_more:

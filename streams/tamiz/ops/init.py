@@ -8,7 +8,7 @@ from pathlib import Path
 from secrets import token_hex
 from shlex import quote
 
-from tamiz.connectors.topics import create_topics, topic_table
+from tamiz.connectors.topics import NO_BROKER, create_topics, topic_table
 from tamiz.errors import FileError, ServiceError
 from tamiz.settings import Settings
 from tamiz.tables.encoding import to_json
@@ -62,7 +62,7 @@ def set_up_topics(settings: Settings, say: Callable[[str], None]) -> None:
         return
     outcome = create_topics(settings.kafka, topics)
     failed = {topic: reason for topic, reason in outcome.items() if reason}
-    if any(reason.startswith("no broker answers") for reason in failed.values()):
+    if NO_BROKER in failed.values():
         raise ServiceError(
             f"No broker answers at {servers}, so there are no topics yet. Check bootstrap_servers "
             f"and properties under [kafka], and run `tamiz init` again. {WITHOUT_KAFKA}"
